@@ -1,0 +1,7 @@
+//! The `codex-headless` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,218 @@
+//! The envelope of a rollout line.
+
+use std::{fmt, marker::PhantomData};
+
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::{Compacted, EventMsg, Message, ResponseItem, SessionMeta, TurnContext};
+use crate::protocol::tagged::{Content, Key};
+
+/// One line of a rollout. It serializes as the very JSON that it was read from.
+#[derive(Debug, Clone)]
+pub struct RolloutLine {
+    /// When Codex wrote the line, in ISO 8601.
+    pub timestamp: Option<String>,
+    /// The line's place in its thread. Only the paginated layout has it.
+    pub ordinal: Option<u64>,
+    /// What the line holds.
+    pub item: RolloutItem,
+    raw: String,
+}
+
+/// The payload of a rollout line, by the line's `type`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RolloutItem {
+    /// The first line of a file.
+    SessionMeta(Box<SessionMeta>),
+    /// The settings of a turn.
+    TurnContext(Box<TurnContext>),
+    /// A summary that replaces the history before it.
+    Compacted(Compacted),
+    /// Something that the model saw or said.
+    ResponseItem(ResponseItem),
+    /// Something that happened.
+    EventMsg(EventMsg),
+    /// A kind or a shape that this crate does not know.
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl RolloutLine {
+    /// Reads one line. Any JSON object is accepted: one that fits no known shape is
+    /// [`RolloutItem::Other`].
+    pub fn parse(text: impl Into<String>) -> Result<Self, serde_json::Error> {
+        let raw = text.into();
+        let Envelope { timestamp, ordinal, item } =
+            serde_json::from_str(&raw).or_else(|_| Envelope::in_any_order(&raw))?;
+        Ok(Self { timestamp, ordinal, item, raw })
+    }
+
+    /// The line as Codex wrote it.
+    pub fn raw(&self) -> &str {
+        &self.raw
+    }
+
+    /// The whole payload, unknown fields included.
+    pub fn payload(&self) -> Option<&RawValue> {
+        serde_json::from_str::<Loose<'_>>(&self.raw).ok()?.payload
+    }
+
+    /// The timestamp in epoch milliseconds.
+    pub fn written_at(&self) -> Option<u64> {
+        let time: jiff::Timestamp = self.timestamp.as_ref()?.parse().ok()?;
+        time.as_millisecond().try_into().ok()
+    }
+
+    /// Whether the line is a response item or an event.
+    pub fn is_conversation_entry(&self) -> bool {
+        matches!(self.item, RolloutItem::ResponseItem(_) | RolloutItem::EventMsg(_))
+    }
+
+    /// The session's metadata, if that is what the line holds.
+    pub fn session_meta(&self) -> Option<&SessionMeta> {
+        match &self.item {
+            RolloutItem::SessionMeta(meta) => Some(meta),
+            _ => None,
+        }
+    }
+
+    /// The response item, if that is what the line holds.
+    pub fn response_item(&self) -> Option<&ResponseItem> {
+        match &self.item {
+            RolloutItem::ResponseItem(item) => Some(item),
+            _ => None,
+        }
+    }
+
+    /// The event, if that is what the line holds.
+    pub fn event_msg(&self) -> Option<&EventMsg> {
+        match &self.item {
+            RolloutItem::EventMsg(event) => Some(event),
+            _ => None,
+        }
+    }
+
+    /// The message, if the line is a response item that holds one.
+    pub fn message(&self) -> Option<&Message> {
+        match self.response_item()? {
+            ResponseItem::Message(message) => Some(message),
+            _ => None,
+        }
+    }
+}
+
+impl Serialize for RolloutLine {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let raw: &RawValue = serde_json::from_str(&self.raw).map_err(serde::ser::Error::custom)?;
+        raw.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for RolloutLine {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw: Box<str> = Box::<RawValue>::deserialize(deserializer)?.into();
+        Self::parse(raw).map_err(de::Error::custom)
+    }
+}
+
+/// A line in Codex's own key order, where `type` comes before `payload`: one pass reads it.
+#[derive(Default)]
+struct Envelope {
+    timestamp: Option<String>,
+    ordinal: Option<u64>,
+    item: RolloutItem,
+}
+
+#[derive(Deserialize)]
+struct Loose<'a> {
+    timestamp: Option<String>,
+    ordinal: Option<u64>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    #[serde(borrow)]
+    payload: Option<&'a RawValue>,
+}
+
+impl Envelope {
+    fn in_any_order(raw: &str) -> Result<Self, serde_json::Error> {
+        if !raw.trim_start().starts_with('{') {
+            return Err(de::Error::custom("expected a JSON object"));
+        }
+        let Loose { timestamp, ordinal, kind, payload } = serde_json::from_str(raw)?;
+        let item = kind
+            .zip(payload)
+            .and_then(|(kind, payload)| Content(&kind, PhantomData).deserialize(payload).ok());
+        Ok(Self { timestamp, ordinal, item: item.unwrap_or_default() })
+    }
+}
+
+impl<'de> Deserialize<'de> for Envelope {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Envelope {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a rollout line")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        let mut kind: Option<Key<'de>> = None;
+        while let Some(Key(key)) = map.next_key()? {
+            match &*key {
+                "timestamp" => self.timestamp = map.next_value()?,
+                "ordinal" => self.ordinal = map.next_value()?,
+                "type" => kind = map.next_value()?,
+                "payload" => {
+                    let Key(kind) = kind.as_ref().ok_or(de::Error::missing_field("type"))?;
+                    self.item = map.next_value_seed(Content(kind, PhantomData))?;
+                }
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn key_order_does_not_matter() {
+        for text in [
+            r#"{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"hi"}]}}"#,
+            r#"{"payload":{"content":[{"text":"hi","type":"input_text"}],"role":"user","type":"message"},"type":"response_item"}"#,
+        ] {
+            assert_eq!(RolloutLine::parse(text).unwrap().message().unwrap().text(), "hi");
+        }
+    }
+
+    #[test]
+    fn unknown_kinds_and_shapes_survive_whole() {
+        for text in [
+            r#"{"type":"novel","payload":{"a":[1]}}"#,
+            r#"{"type":"event_msg","payload":{"type":"novel","a":[1]}}"#,
+            r#"{"type":"response_item","payload":{"type":"message","role":7}}"#,
+        ] {
+            let line = RolloutLine::parse(text).unwrap();
+            assert!(line.message().is_none());
+            assert_eq!(serde_json::to_string(&line).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn only_a_json_object_is_a_line() {
+        for text in ["{", "[null,null,null,null]", "7", "text"] {
+            assert!(RolloutLine::parse(text).is_err(), "{text}");
+        }
+    }
+}

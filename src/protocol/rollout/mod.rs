@@ -1,0 +1,18 @@
+//! Rollouts: the JSON-lines transcripts under `$CODEX_HOME/sessions`.
+//!
+//! The types name the fields that most programs need. Every line also keeps its text, so nothing
+//! that Codex wrote is out of reach: see [`RolloutLine::raw`] and [`RolloutLine::payload`].
+
+mod event_msg;
+mod line;
+mod meta;
+mod response_item;
+
+pub use event_msg::{
+    CodexError, EventMsg, FileChange, TokenInfo, TokenUsage, TurnItem, TurnOutcome,
+};
+pub use line::{RolloutItem, RolloutLine};
+pub use meta::{Compacted, GitInfo, HistoryBase, SessionMeta, TurnContext};
+pub use response_item::{
+    Content, Message, ResponseItem, ToolOutput, join_text, parse_function_args,
+};

@@ -1,0 +1,210 @@
+//! Turns, as a rollout of either layout tells them.
+
+use std::collections::HashMap;
+
+use super::tool_items::{self, Reply};
+use super::{Ending, Fact, Observation};
+use crate::event::{Kind, Source, ToolResult, ToolStatus, Track, TurnError};
+use crate::protocol::rollout::{
+    Content, EventMsg, ResponseItem, RolloutItem, RolloutLine, TokenInfo, TokenUsage, TurnItem,
+    TurnOutcome, join_text, parse_function_args,
+};
+use crate::protocol::{CallId, TurnId};
+
+/// Reads one rollout's lines in order. Lines outside a turn give nothing.
+#[derive(Debug, Default)]
+pub(crate) struct RolloutSource {
+    turn: Option<Turn>,
+    total: TokenUsage,
+}
+
+#[derive(Debug)]
+struct Turn {
+    id: TurnId,
+    /// Whether the model has had the last word. The older layout marks a failure in no other way.
+    settled: bool,
+    /// Whether the request under way has called a tool, so that another must follow.
+    called: bool,
+    prompted: bool,
+    error: Option<TurnError>,
+    /// Commands that went on in the background, by session id.
+    running: HashMap<String, CallId>,
+    /// The session that each `write_stdin` call asks after.
+    polls: HashMap<CallId, String>,
+}
+
+impl RolloutSource {
+    /// `now` stands in for a timestamp that the line lacks.
+    pub fn read(&mut self, line: &RolloutLine, now: u64) -> Vec<Observation> {
+        let mut facts = Vec::new();
+        if let Some(EventMsg::TaskStarted { turn_id, .. }) = line.event_msg() {
+            let written = || line.written_at().unwrap_or(now);
+            let id = turn_id.clone().unwrap_or_else(|| format!("rollout-{}", written()).into());
+            // A fork copies old turns under new timestamps, so the id is the better clock.
+            facts.push(Fact::Started { at: id.created_at().unwrap_or_else(written) });
+            self.turn = Some(Turn::new(id));
+        }
+        let usage = match line.event_msg() {
+            Some(EventMsg::TokenCount { info: Some(info) }) => self.new_usage(info),
+            _ => None,
+        };
+        let Some(turn) = &mut self.turn else { return Vec::new() };
+        if let Some(usage) = usage {
+            turn.settled = !std::mem::take(&mut turn.called);
+            facts.push(Fact::Usage(usage));
+        }
+        match &line.item {
+            RolloutItem::ResponseItem(item) => turn.response_item(item, &mut facts),
+            RolloutItem::EventMsg(event) => turn.event(event, line.ordinal.is_some(), &mut facts),
+            RolloutItem::Compacted(_) => turn.settled = !turn.prompted,
+            _ => {}
+        }
+        let id = turn.id.clone();
+        if let Some(Fact::Ended(_)) = facts.last() {
+            self.turn = None;
+        }
+        let observe = |fact| Observation { source: Source::Rollout, turn: id.clone(), fact };
+        facts.into_iter().map(observe).collect()
+    }
+
+    fn new_usage(&mut self, info: &TokenInfo) -> Option<TokenUsage> {
+        let repeated = std::mem::replace(&mut self.total, info.total_token_usage) == self.total;
+        let last = info.last_token_usage;
+        (!repeated && (last.input_tokens > 0 || last.output_tokens > 0)).then_some(last)
+    }
+}
+
+impl Turn {
+    fn new(id: TurnId) -> Self {
+        Self {
+            id,
+            settled: false,
+            called: false,
+            prompted: false,
+            error: None,
+            running: HashMap::new(),
+            polls: HashMap::new(),
+        }
+    }
+
+    fn response_item(&mut self, item: &ResponseItem, facts: &mut Vec<Fact>) {
+        if let Some(call) = tool_items::call(item) {
+            facts.push(Fact::ToolStarted(call.clone()));
+            match item {
+                ResponseItem::WebSearchCall { status, .. } => {
+                    let status = ToolStatus::from_codex(status.as_deref());
+                    facts.push(Fact::ToolCompleted(ToolResult::new(call.call_id, status)));
+                }
+                _ => self.called = true,
+            }
+        }
+        match item {
+            ResponseItem::Message(message) if message.role == "assistant" => {
+                let text = join_text(&message.content, "");
+                facts.push(Fact::Message { item: message.id.clone(), text });
+            }
+            ResponseItem::Message(message) if !self.prompted => {
+                self.settled |= message.text().starts_with("<user_shell_command>");
+            }
+            ResponseItem::Reasoning { id, summary, content } => {
+                for (track, parts) in [(Track::Summary, summary), (Track::Full, content)] {
+                    let parts = parts.iter().filter_map(|part| part.text.clone()).collect();
+                    facts.push(Fact::Thinking { item: id.clone(), track, parts });
+                }
+            }
+            ResponseItem::FunctionCall { call_id, name, arguments, .. } => {
+                facts.extend(self.function_call(call_id, name, arguments));
+            }
+            ResponseItem::FunctionCallOutput { call_id, output }
+            | ResponseItem::CustomToolCallOutput { call_id, output } => {
+                self.tool_reply(call_id, output.text(), facts);
+            }
+            _ => {}
+        }
+    }
+
+    fn function_call(&mut self, id: &CallId, name: &str, arguments: &str) -> Option<Fact> {
+        match name {
+            "write_stdin" => {
+                let session = parse_function_args(arguments).get("session_id")?.to_string();
+                self.polls.insert(id.clone(), session);
+                None
+            }
+            "update_plan" => {
+                let mut arguments = parse_function_args(arguments);
+                Some(Fact::Detail(Box::new(Kind::PlanUpdated {
+                    turn_id: self.id.clone(),
+                    steps: serde_json::from_value(arguments.remove("plan")?).ok()?,
+                    explanation: arguments
+                        .get("explanation")
+                        .and_then(|e| e.as_str())
+                        .map(Into::into),
+                })))
+            }
+            _ => None,
+        }
+    }
+
+    fn tool_reply(&mut self, id: &CallId, text: String, facts: &mut Vec<Fact>) {
+        match (tool_items::reply(id, text), self.polls.remove(id)) {
+            (Reply::Running { session }, None) => drop(self.running.insert(session, id.clone())),
+            (Reply::Running { .. }, Some(_)) => {
+                facts.push(Fact::ToolCompleted(ToolResult::new(id.clone(), ToolStatus::Completed)));
+            }
+            (Reply::Done(result), polled) => {
+                if let Some(call_id) = polled.and_then(|session| self.running.remove(&session)) {
+                    facts.push(Fact::ToolCompleted(ToolResult { call_id, ..result.clone() }));
+                }
+                facts.push(Fact::ToolCompleted(result));
+            }
+        }
+    }
+
+    fn event(&mut self, event: &EventMsg, paginated: bool, facts: &mut Vec<Fact>) {
+        let is_ours = |id: &Option<TurnId>| id.as_ref().is_none_or(|id| *id == self.id);
+        match event {
+            EventMsg::UserMessage { message } => facts.push(self.prompt(message.clone())),
+            EventMsg::ItemCompleted { turn_id, item } if is_ours(turn_id) => match item {
+                TurnItem::UserMessage { content } => facts.push(self.prompt(prompt_text(content))),
+                item => facts.extend(tool_items::finished(item).into_iter().flat_map(
+                    |(call, result)| [Fact::ToolStarted(call), Fact::ToolCompleted(result)],
+                )),
+            },
+            EventMsg::Error(error) => self.error = Some(error.into()),
+            EventMsg::TaskComplete(outcome) if is_ours(&outcome.turn_id) => {
+                facts.push(Fact::Ended(self.ending(outcome, paginated)));
+            }
+            EventMsg::TurnAborted { turn_id, reason } if is_ours(turn_id) => {
+                facts.push(Fact::Ended(Ending::interrupted(
+                    reason.as_deref().unwrap_or("interrupted"),
+                )));
+            }
+            _ => {}
+        }
+    }
+
+    fn prompt(&mut self, text: String) -> Fact {
+        (self.prompted, self.settled) = (true, false);
+        Fact::UserMessage(text)
+    }
+
+    fn ending(&mut self, outcome: &TurnOutcome, paginated: bool) -> Ending {
+        if let Some(error) = &outcome.error {
+            Ending::failed(error.into())
+        } else if outcome.last_agent_message.is_some() {
+            Ending::COMPLETED
+        } else if let Some(error) = self.error.take() {
+            Ending::failed(error)
+        } else if paginated || self.settled {
+            Ending::COMPLETED
+        } else {
+            let message = "the turn ended without an answer, and this Codex records no cause";
+            Ending::failed(TurnError::new("unknown", message))
+        }
+    }
+}
+
+/// The text of a prompt, without its attachments.
+pub(super) fn prompt_text(content: &[Content]) -> String {
+    join_text(content, "")
+}
