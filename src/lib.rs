@@ -4,6 +4,7 @@
 
 pub mod event;
 pub mod history;
+pub mod policy;
 pub mod protocol;
 pub mod shell;
 

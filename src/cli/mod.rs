@@ -2,6 +2,7 @@
 
 mod failure;
 mod output;
+mod policy;
 
 use std::process::ExitCode;
 
@@ -28,6 +29,9 @@ Set CODEX_HEADLESS_LOG=debug for a log on standard error.";
 
 #[derive(Subcommand)]
 enum Command {
+    /// Try out a policy file
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -35,6 +39,7 @@ enum Command {
 impl Command {
     async fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Policy(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 let mut command = <Cli as clap::CommandFactory>::command();
