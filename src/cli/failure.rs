@@ -2,6 +2,8 @@
 
 use std::{fmt::Display, io, process::ExitCode};
 
+use codex_headless::Error;
+
 use super::output;
 
 /// The exit statuses other than success.
@@ -50,5 +52,16 @@ impl From<io::Error> for Failure {
             io::ErrorKind::BrokenPipe => Self::quiet(0),
             _ => Self::bad_input(error),
         }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::NoCodex { .. } | Error::Exited(_) => Status::NoCodex,
+            Error::Unconfirmed(_) => Status::TurnFailed,
+            _ => Status::BadInput,
+        };
+        Self::new(status, error)
     }
 }

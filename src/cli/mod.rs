@@ -1,8 +1,16 @@
 //! The command line: one file a command, on the library's public API alone.
 
+mod answer_file;
+mod ask;
+mod codex_args;
+mod demo;
 mod failure;
+mod input;
 mod output;
 mod policy;
+mod progress;
+mod run;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -29,16 +37,24 @@ Set CODEX_HEADLESS_LOG=debug for a log on standard error.";
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
+    Run(run::Run),
+    Wrap(wrap::Wrap),
     /// Try out a policy file
     #[command(subcommand)]
     Policy(policy::Command),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
     async fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Demo(command) => command.run().await,
+            Self::Run(command) => command.run().await,
+            Self::Wrap(command) => command.run().await,
             Self::Policy(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

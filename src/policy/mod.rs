@@ -68,6 +68,13 @@ pub struct Verdict {
     pub reason: String,
 }
 
+impl Verdict {
+    /// A function's own decision. `rule` names it in the `answered` event.
+    pub fn new(decision: Decision, rule: impl Into<String>) -> Self {
+        Self { decision, rule: rule.into(), reason: String::new() }
+    }
+}
+
 /// A set of rules, from [`Policy::load`] or [`str::parse`].
 #[derive(Debug, Clone)]
 pub struct Policy {

@@ -49,11 +49,13 @@ ids! {
 impl TurnId {
     /// When Codex made this id, in epoch milliseconds, if it is a version 7 UUID.
     pub fn created_at(&self) -> Option<u64> {
-        let id = self.as_str();
-        if id.len() != 36 || id.get(13..15)? != "-7" {
-            return None;
-        }
-        let hex = |range| u64::from_str_radix(id.get(range)?, 16).ok();
-        Some(hex(0..8)? << 16 | hex(9..13)?)
+        uuid_time(self.as_str())
     }
+}
+
+/// The time in a version 7 UUID, or in the start of one, in epoch milliseconds.
+pub(crate) fn uuid_time(id: &str) -> Option<u64> {
+    (id.get(13..15)? == "-7").then_some(())?;
+    let hex = |range| u64::from_str_radix(id.get(range)?, 16).ok();
+    Some(hex(0..8)? << 16 | hex(9..13)?)
 }

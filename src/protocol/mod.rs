@@ -1,10 +1,15 @@
 //! The formats that Codex writes and speaks. Unknown kinds and fields never fail a parse.
 
+pub(crate) mod app_server;
+pub mod asciicast;
 pub mod rollout;
 
 mod ids;
 mod lines;
 mod tagged;
+mod version;
 
+pub(crate) use ids::uuid_time;
 pub use ids::{CallId, ConditionId, ItemId, ThreadId, TurnId};
 pub use lines::{Line, LineError, Lines, MAX_LINE_BYTES};
+pub use version::Version;

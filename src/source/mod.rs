@@ -1,6 +1,8 @@
 //! Sources turn what they see into observations. They publish nothing themselves.
 
 pub(crate) mod committed;
+pub(crate) mod link;
+pub(crate) mod requests;
 pub(crate) mod rollout;
 
 mod tool_items;

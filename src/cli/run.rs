@@ -1,0 +1,236 @@
+//! `run`: prompts in, answers out.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use codex_headless::event::{Action, Condition, ConditionState, Event, Kind, Outcome, TurnStatus};
+use codex_headless::{Error, Filter, Options, Overflow, Session, Subscription, normalize_prompt};
+
+use super::answer_file::AnswerFile;
+use super::ask::{Person, Reply, describe};
+use super::codex_args::SessionArgs;
+use super::failure::Status;
+use super::output::{note, print};
+use super::progress::Progress;
+use super::{Failure, input};
+
+/// Give Codex prompts, one turn each, and print the answers
+///
+/// On a terminal it asks you about any dialog. Without one it denies approvals, and stops at other
+/// dialogs.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  codex-headless run \"Summarize the README\"
+  git diff | codex-headless run --json -
+  codex-headless run --policy policy.toml --timeout 10m \"Fix the tests\" -- -m MODEL")]
+pub struct Run {
+    /// Each is one turn; `-` reads one from standard input
+    #[arg(value_name = "PROMPT", required = true)]
+    prompts: Vec<String>,
+    #[command(flatten)]
+    session: SessionArgs,
+    /// Print events, a JSON object a line, in place of the answers
+    #[arg(long)]
+    json: bool,
+    /// With --json: also snapshots, raw rollout lines and the shadow channel
+    #[arg(long, requires = "json")]
+    all: bool,
+    /// Give up after this long, such as 30s or 5m
+    #[arg(long, value_parser = input::duration)]
+    timeout: Option<Duration>,
+    /// Write the last answer to this file, if every turn succeeds
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Run {
+    pub async fn run(self) -> Result<(), Failure> {
+        let read = |prompt: &String| Ok(normalize_prompt(&input::prompt(prompt)?)?);
+        let prompts = self.prompts.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;
+        let output = self.output.as_deref().map(AnswerFile::open).transpose()?;
+        let view = if self.json {
+            View::Json { all: self.all }
+        } else {
+            View::Text(Some(Progress::new()))
+        };
+        let job = Job {
+            prompts,
+            timeout: self.timeout,
+            view,
+            person: Person::present(),
+            announce: false,
+        };
+        let last = job.run(self.session.options()?).await?;
+        output.map_or(Ok(()), |output| output.write(&last))
+    }
+}
+
+/// How a run is shown.
+pub enum View {
+    /// `None` while the person is being asked.
+    Text(Option<Progress>),
+    Json {
+        all: bool,
+    },
+}
+
+impl View {
+    fn show(&mut self, event: &Event) -> Result<(), Failure> {
+        match self {
+            Self::Text(progress) => progress.get_or_insert_with(Progress::new).show(event),
+            Self::Json { .. } => print(event.to_json()),
+        }
+    }
+}
+
+pub struct Job {
+    pub prompts: Vec<String>,
+    pub timeout: Option<Duration>,
+    pub view: View,
+    pub person: Option<Person>,
+    /// Whether to show each prompt as its turn begins.
+    pub announce: bool,
+}
+
+impl Job {
+    /// Gives the last answer. However it ends, Codex is gone by then.
+    pub async fn run(mut self, options: Options) -> Result<String, Failure> {
+        let cut_short = input::cut_short(self.timeout)?;
+        let session = Session::new(options);
+        let filter = if let View::Json { all: true } = self.view {
+            Filter::all()
+        } else {
+            Filter::default()
+        };
+        let mut events = session.subscribe_with(Filter { overflow: Overflow::Hold, ..filter });
+        let prompts = std::mem::take(&mut self.prompts);
+        let result = tokio::select! {
+            result = converse(&session, &prompts) => result,
+            Err(failure) = self.attend(&session, &mut events) => Err(failure),
+            failure = cut_short => Err(failure),
+        };
+        session.stop().await;
+        let shown =
+            std::iter::from_fn(|| events.try_next()).try_for_each(|event| self.view.show(&event));
+        result.and_then(|answer| shown.map(|()| answer))
+    }
+
+    /// Shows the events, and deals with what blocks the session.
+    async fn attend(
+        &mut self,
+        session: &Session,
+        events: &mut Subscription,
+    ) -> Result<(), Failure> {
+        while let Some(event) = events.next().await {
+            self.view.show(&event)?;
+            match (&event.kind, &self.view) {
+                (Kind::UserMessage { text, .. }, View::Text(Some(progress))) if self.announce => {
+                    progress.note(format_args!("\n› {text}"))
+                }
+                (Kind::Conditions { conditions }, _) => {
+                    // A policy may have answered it since.
+                    if let Some(condition) =
+                        conditions.first().filter(|first| session.is_open(&first.id))
+                    {
+                        self.resolve(session, condition).await?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn resolve(&mut self, session: &Session, condition: &Condition) -> Result<(), Failure> {
+        let blocked = |advice: &str| {
+            Failure::new(Status::Blocked, format!("{}\n{advice}", describe(condition)))
+        };
+        if matches!(&condition.state, ConditionState::Menu(menu) if menu.is_login()) {
+            return Err(Failure::new(
+                Status::Blocked,
+                "Codex is not logged in. Run `codex login`, then try again",
+            ));
+        }
+        let reply = match &mut self.person {
+            Some(person) if !condition.actions.is_empty() => {
+                if let View::Text(progress) = &mut self.view {
+                    *progress = None;
+                }
+                person.ask(condition);
+                tokio::select! {
+                    reply = person.reply(condition) => reply,
+                    () = closed(session, condition) => {
+                        note("(no longer asked)");
+                        return Ok(());
+                    }
+                }
+            }
+            _ => None,
+        };
+        let answered = match (reply, &condition.state) {
+            (Some(Reply::Action(action)), ConditionState::Trust(_)) if action == Action::REJECT => {
+                return Err(Failure::new(Status::Blocked, "the folder is not trusted"));
+            }
+            (Some(Reply::Action(action)), _) => session.answer(&condition.id, &action).await,
+            (Some(Reply::Text(text)), _) => session.answer_text(&condition.id, &text).await,
+            (None, ConditionState::Approval(_)) => {
+                session
+                    .answer_by(
+                        &condition.id,
+                        Action::DENY,
+                        "default",
+                        Some("no terminal to ask on"),
+                    )
+                    .await
+            }
+            (None, ConditionState::Trust(_)) => {
+                return Err(blocked("Pass --trust to trust it, or run on a terminal to be asked"));
+            }
+            (None, _) => {
+                return Err(blocked(
+                    "Codex waits for an answer to this. Run on a terminal to be asked, or settle it in `codex`",
+                ));
+            }
+        };
+        match answered {
+            Err(Error::BadText(why)) => {
+                note(why);
+                Box::pin(self.resolve(session, condition)).await
+            }
+            Ok(()) | Err(Error::Stale(_) | Error::Exited(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+async fn closed(session: &Session, condition: &Condition) {
+    let mut events = session.subscribe();
+    while session.is_open(&condition.id) && events.next().await.is_some() {}
+}
+
+async fn converse(session: &Session, prompts: &[String]) -> Result<String, Failure> {
+    session.start().await?;
+    let mut answer = String::new();
+    for prompt in prompts {
+        let outcome = session.prompt(prompt).await?.outcome().await;
+        check(&outcome)?;
+        answer = outcome.full_text;
+    }
+    Ok(answer)
+}
+
+/// Fails unless the turn completed.
+pub fn check(outcome: &Outcome) -> Result<(), Failure> {
+    Err(match (outcome.status, &outcome.error) {
+        (TurnStatus::Completed, _) => return Ok(()),
+        (_, Some(error)) if matches!(error.error_type.as_str(), "codex_exited" | "link_lost") => {
+            Failure::new(Status::NoCodex, &error.message)
+        }
+        (_, Some(error)) => Failure::new(
+            Status::TurnFailed,
+            format!("the turn failed ({}): {}", error.error_type, error.message),
+        ),
+        (_, None) => Failure::new(Status::TurnFailed, "the turn was interrupted"),
+    })
+}

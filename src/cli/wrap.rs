@@ -1,0 +1,166 @@
+//! `wrap`: the TUI in the user's own terminal, with a policy behind it.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+
+use clap::Args;
+use codex_headless::event::Kind;
+use codex_headless::terminal::Size;
+use codex_headless::{Filter, Overflow, Session};
+use rustix::termios::{self, OptionalActions, Termios};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::codex_args::SessionArgs;
+use super::failure::Status;
+use super::output::note;
+use super::{Failure, input};
+
+/// Turns off what Codex turns on, for when it could not: synchronized output, mouse and focus
+/// reports, pastes, enhanced keys, the scroll region, and the hidden cursor.
+const RESET: &str = "\x1b[?2026l\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<9u\x1b[>4;0m\x1b7\x1b[r\x1b8\x1b[m\x1b[0 q\x1b[?25h";
+const LEAVE_ALTERNATE_SCREEN: &str = "\x1b[<9u\x1b[?1049l";
+
+/// Use Codex as ever, while a policy answers the approvals that it can
+#[derive(Args)]
+#[command(after_help = "Examples:
+  codex-headless wrap --policy policy.toml
+  codex-headless wrap --events events.jsonl -- resume --last")]
+pub struct Wrap {
+    #[command(flatten)]
+    session: SessionArgs,
+    /// Append events to this file, a JSON object a line
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+}
+
+impl Wrap {
+    pub async fn run(self) -> Result<(), Failure> {
+        let options = self.session.options()?;
+        if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+            return Err(Failure::bad_input("`wrap` needs a terminal; without one, use `run`"));
+        }
+        let open = |path: &PathBuf| {
+            let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+            file.map_err(|error| {
+                Failure::bad_input(format!("cannot write {}: {error}", path.display()))
+            })
+        };
+        let log = self.events.as_ref().map(open).transpose()?;
+        let session = Session::new(options.real_terminal(true).size(terminal_size()?));
+        let mut warnings = Vec::new();
+        let result = relay(&session, log, &mut warnings).await;
+        warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+        result
+    }
+}
+
+async fn relay(
+    session: &Session,
+    mut log: Option<File>,
+    warnings: &mut Vec<String>,
+) -> Result<(), Failure> {
+    let mut cut_short = std::pin::pin!(input::cut_short(None)?);
+    let mut resized = signal(SignalKind::window_change())?;
+    let mut events = session.subscribe_with(Filter {
+        pty_data: true,
+        overflow: Overflow::Hold,
+        ..Filter::default()
+    });
+    let mut terminal = RawTerminal::enter()?;
+    session.start().await?;
+    forward_keys(session.clone());
+    let failure = loop {
+        let event = tokio::select! {
+            Some(event) = events.next() => event,
+            _ = resized.recv() => {
+                let _ = terminal_size().map(|size| session.resize(size));
+                continue;
+            }
+            failure = &mut cut_short => break failure,
+        };
+        if let Kind::PtyData { data } = &event.kind {
+            match write_now(data) {
+                Ok(()) => continue,
+                Err(error) => break error.into(),
+            }
+        }
+        if let Some(Err(error)) =
+            log.as_mut().map(|log| log.write_all((event.to_json() + "\n").as_bytes()))
+        {
+            warnings.push(format!("the events file stops short: {error}"));
+            log = None;
+        }
+        match &event.kind {
+            Kind::Warning { code, message } if code != "codex" => warnings.push(message.clone()),
+            Kind::Exit { exit_code, signal } => {
+                let status = signal
+                    .map(|signal| 128 + signal)
+                    .or(*exit_code)
+                    .unwrap_or(Status::NoCodex as i32);
+                break Failure::quiet(status as u8);
+            }
+            _ => {}
+        }
+    };
+    session.stop().await;
+    terminal.repair =
+        session.with_terminal(|mirror| mirror.takes_pastes().then(|| mirror.is_alternate()));
+    Err(failure)
+}
+
+fn write_now(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes())?;
+    stdout.flush()
+}
+
+fn forward_keys(session: Session) {
+    std::thread::spawn(move || {
+        let mut keys = [0; 8192];
+        while let Ok(length @ 1..) = io::stdin().read(&mut keys) {
+            if session.write(&keys[..length]).is_err() {
+                break;
+            }
+        }
+    });
+}
+
+fn terminal_size() -> io::Result<Size> {
+    let size = termios::tcgetwinsize(io::stdout())?;
+    Ok(if size.ws_col == 0 {
+        Size::default()
+    } else {
+        Size { cols: size.ws_col, rows: size.ws_row }
+    })
+}
+
+/// Restores the terminal on drop, a panic's included.
+struct RawTerminal {
+    saved: Termios,
+    /// Set if Codex did not tidy up after itself: whether it left the alternate screen on.
+    repair: Option<bool>,
+}
+
+impl RawTerminal {
+    fn enter() -> io::Result<Self> {
+        let saved = termios::tcgetattr(io::stdin())?;
+        let mut raw = saved.clone();
+        raw.make_raw();
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
+        Ok(Self { saved, repair: None })
+    }
+}
+
+impl Drop for RawTerminal {
+    fn drop(&mut self) {
+        if let Some(alternate) = self.repair.or(std::thread::panicking().then_some(true)) {
+            let _ = write_now(&format!(
+                "{}{RESET}",
+                if alternate { LEAVE_ALTERNATE_SCREEN } else { "\r\n" }
+            ));
+        }
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Drain, &self.saved);
+    }
+}

@@ -1,0 +1,94 @@
+//! When Codex begins to take prompts. A painted composer is not enough: start-up dialogs follow it.
+
+use super::io::Context;
+use super::screen::Screen;
+use crate::event::ConditionState;
+
+/// How long a composer must stand before it counts, where nothing else tells: the title can be
+/// turned off.
+const UNTITLED: u64 = 5000;
+
+#[derive(Debug, Default)]
+pub(super) struct Readiness {
+    stage: Stage,
+    /// Whether the trust dialog has been shown.
+    asked_trust: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Starting,
+    Painted {
+        until: u64,
+    },
+    /// On the link, the thread that follows the trust dialog still has the settings of an untrusted
+    /// folder. It is empty, so it is swapped for a new one.
+    Stale,
+    Renewing {
+        until: u64,
+    },
+    Ready,
+}
+
+pub(super) enum Change {
+    /// Start a new thread.
+    Renew,
+    Ready,
+}
+
+impl Readiness {
+    pub fn is_ready(&self) -> bool {
+        self.stage == Stage::Ready
+    }
+
+    pub fn is_renewing(&self) -> bool {
+        matches!(self.stage, Stage::Renewing { .. })
+    }
+
+    /// Whether the link's thread is one to keep.
+    pub fn keeps(&mut self, fresh: bool) -> bool {
+        let is_stale = std::mem::take(&mut self.asked_trust) && fresh && !self.is_ready();
+        if !self.is_ready() {
+            self.stage = if is_stale { Stage::Stale } else { Stage::Starting };
+        }
+        !is_stale
+    }
+
+    pub fn deadline(&self) -> Option<u64> {
+        match self.stage {
+            Stage::Painted { until } | Stage::Renewing { until } => Some(until),
+            _ => None,
+        }
+    }
+
+    /// `configured` says that the link or the title has shown start-up to be over.
+    pub fn advance(
+        &mut self,
+        screen: &Screen,
+        configured: bool,
+        working: bool,
+        cx: &Context,
+    ) -> Option<Change> {
+        if let Some(dialog) = screen.view.dialog() {
+            self.asked_trust |= matches!(dialog.state, ConditionState::Trust(_));
+        }
+        let composer = screen.view.composer();
+        let (stage, change) = match (&self.stage, composer) {
+            (Stage::Ready, _) => return None,
+            (Stage::Renewing { until }, _) if cx.is_due(*until) => (Stage::Starting, None),
+            (Stage::Renewing { .. }, _) | (Stage::Stale, None) => return None,
+            (_, None) => (Stage::Starting, None),
+            (Stage::Stale, Some(composer)) if composer.is_empty() && !working => {
+                (Stage::Renewing { until: cx.now + 2 * UNTITLED }, Some(Change::Renew))
+            }
+            (Stage::Painted { until }, _) if !configured && !cx.is_due(*until) => return None,
+            (Stage::Starting, _) if !configured => {
+                (Stage::Painted { until: cx.now + UNTITLED }, None)
+            }
+            _ => (Stage::Ready, Some(Change::Ready)),
+        };
+        self.stage = stage;
+        change
+    }
+}

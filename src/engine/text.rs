@@ -1,0 +1,93 @@
+//! Making text safe to paste, and recognising it again.
+
+use super::io::Delivery;
+use crate::Error;
+use crate::tui::squeeze;
+
+/// The longest prompt that Codex takes, in characters.
+pub const MAX_PROMPT_CHARS: usize = 1 << 20;
+/// Codex shows a longer paste as a placeholder.
+const INLINE_CHARS: usize = 1000;
+
+/// Checks that a prompt can be delivered, and gives the text that the model will receive.
+///
+/// Outer white space goes, since Codex trims it. Line endings become `\n`. Other control
+/// characters, which could end the paste or be dropped, become their pictures, such as `␛`.
+pub fn normalize_prompt(text: &str) -> Result<String, Error> {
+    let refuse = |why: String| Err(Error::BadText(why));
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() {
+        return refuse("the prompt is empty".into());
+    }
+
+    let too_long = || {
+        refuse(format!("the prompt is longer than Codex's limit of {MAX_PROMPT_CHARS} characters"))
+    };
+    if text.len() > 4 * MAX_PROMPT_CHARS {
+        return too_long();
+    }
+    let picture = |c: char| match c {
+        '\n' | '\t' => c,
+        '\r' => '\n',
+        '\0'..='\x1f' => {
+            char::from_u32(0x2400 + u32::from(c)).unwrap_or(char::REPLACEMENT_CHARACTER)
+        }
+        '\x7f' => '␡',
+        c if c.is_control() => char::REPLACEMENT_CHARACTER,
+        c => c,
+    };
+    let text: String = text.replace("\r\n", "\n").chars().map(picture).collect();
+    if text.chars().count() > MAX_PROMPT_CHARS {
+        return too_long();
+    }
+    if text.starts_with('!') {
+        return refuse("Codex would run a prompt that starts with `!` as a shell command, with no approval; put a word before it".into());
+    }
+    Ok(text)
+}
+
+/// The pastes that put `text` in the composer.
+///
+/// A space before it keeps a `/` from being a command, and one after it closes any `@` or `$`
+/// popup. A single word is cut in two, or it could be taken for the path of an image to attach.
+pub(super) fn pastes(delivery: Delivery, text: &str) -> Result<Vec<String>, Error> {
+    if delivery == Delivery::Slash {
+        return match text.starts_with('/') && text.len() > 1 && !text.contains('\n') {
+            true => Ok(vec![format!("{text} ")]),
+            false => Err(Error::BadText("a slash command is one line that starts with `/`".into())),
+        };
+    }
+    let may_be_path = text.len() <= INLINE_CHARS
+        && text.contains(['.', '/'])
+        && (!text.contains(char::is_whitespace)
+            || text.starts_with(['/', '~', '\'', '"'])
+            || text.contains("\\ "));
+    let cut = text.rfind('.').map(|dot| dot + 1).filter(|&cut| cut < text.len());
+    Ok(match cut.filter(|_| may_be_path) {
+        Some(cut) => vec![format!(" {}", &text[..cut]), format!("{} ", &text[cut..])],
+        None => vec![format!(" {text} ")],
+    })
+}
+
+pub(super) fn bracketed(text: &str) -> String {
+    format!("\x1b[200~{text}\x1b[201~")
+}
+
+/// Whether a draft on screen is `pasted` and nothing else. A tall one shows only its end, and
+/// only ASCII is sure to come back from the screen as it went in.
+pub(super) fn is_draft_of(draft: &str, pasted: &str) -> bool {
+    let ascii = |text: &str| text.chars().filter(char::is_ascii_graphic).collect::<String>();
+    match pasted.chars().nth(INLINE_CHARS) {
+        Some(_) => squeeze(draft).starts_with("[PastedContent") && draft.matches('[').count() == 1,
+        None => {
+            ascii(pasted).ends_with(&ascii(draft))
+                && (!ascii(draft).is_empty() || ascii(pasted).is_empty())
+        }
+    }
+}
+
+/// Whether the message that Codex took is the one that was sent.
+pub(crate) fn is_echo_of(taken: &str, sent: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+    taken == sent || letters(taken) == letters(sent)
+}

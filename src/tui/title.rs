@@ -1,0 +1,44 @@
+//! The window title.
+
+/// What the window title hints at. Configuration can remove any part, and a thread's name can
+/// imitate it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Title {
+    /// Whether there is a title. Codex sets none before its start-up dialogs are over.
+    pub is_set: bool,
+    /// Whether it shows the spinner of a running turn, or asks for attention.
+    pub is_busy: bool,
+    /// Whether Codex is still starting its MCP servers.
+    pub is_starting: bool,
+    /// The start of the thread's id, if the title ends with it.
+    pub thread_prefix: Option<String>,
+}
+
+impl Title {
+    /// The setting under which the title names the thread, and holds no text of the user's.
+    pub(crate) const CONFIG: &str = r#"tui.terminal_title=["spinner","run-state","thread-id"]"#;
+
+    /// Reads a title.
+    pub fn parse(title: &str) -> Self {
+        let spinning = title.starts_with(is_spinner);
+        let is_starting = title.trim_start_matches(is_spinner).starts_with(" Starting");
+        let asking = title.starts_with('[') && title.contains("] Action Required");
+        let last = title.rsplit(' ').next().unwrap_or_default().trim_end_matches('.');
+        let is_id = (29..=36).contains(&last.len())
+            && last.char_indices().all(|(at, c)| match at {
+                8 | 13 | 18 | 23 => c == '-',
+                _ => c.is_ascii_hexdigit(),
+            });
+        Self {
+            is_set: !title.is_empty(),
+            is_busy: (spinning && !is_starting) || asking,
+            is_starting,
+            thread_prefix: is_id.then(|| last.into()),
+        }
+    }
+}
+
+pub(super) fn is_spinner(c: char) -> bool {
+    ('\u{2800}'..='\u{28ff}').contains(&c)
+}
