@@ -143,7 +143,9 @@ impl Conditions {
     pub fn press(&mut self, dialog: Option<&Dialog>, cx: &mut Context) {
         let (Some(Shown { stage, .. }), Some(dialog)) = (&mut self.shown, dialog) else { return };
         let Stage::Open { answering, .. } = stage else { return };
-        let Some((id, answer, mut press)) = answering.take().map(|answering| *answering) else { return };
+        let Some((id, answer, mut press)) = answering.take().map(|answering| *answering) else {
+            return;
+        };
         match press.advance(dialog, cx) {
             Progress::Waiting => *answering = Some((id, answer, press).into()),
             Progress::Ignored => cx.reply(

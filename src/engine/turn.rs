@@ -113,7 +113,7 @@ impl Turn {
             Fact::ToolOutput { call, delta } => self.tool_output(call, delta, voice),
             Fact::ToolCompleted(result) => {
                 let was_last = self.tool_completed(result, voice) && self.running.is_empty();
-if was_last && self.phase.0 == Phase::ToolUse {
+                if was_last && self.phase.0 == Phase::ToolUse {
                     self.enter(Phase::Requesting, None, voice);
                 }
             }
