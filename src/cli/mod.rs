@@ -10,6 +10,8 @@ mod output;
 mod policy;
 mod progress;
 mod run;
+mod sessions;
+mod show;
 mod wrap;
 
 use std::process::ExitCode;
@@ -43,6 +45,10 @@ enum Command {
     /// Try out a policy file
     #[command(subcommand)]
     Policy(policy::Command),
+    /// List past sessions, newest first
+    Sessions(sessions::Args),
+    /// Print the transcript of a session
+    Show(show::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -56,6 +62,8 @@ impl Command {
             Self::Run(command) => command.run().await,
             Self::Wrap(command) => command.run().await,
             Self::Policy(command) => command.run(),
+            Self::Sessions(args) => sessions::run(args),
+            Self::Show(args) => show::run(args).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 let mut command = <Cli as clap::CommandFactory>::command();

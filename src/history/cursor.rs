@@ -1,5 +1,6 @@
 //! A place in a rollout that may be rewritten under the reader.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -7,28 +8,31 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::Start;
+use super::file::parse_line;
 use crate::protocol::rollout::RolloutLine;
-use crate::protocol::{Line, LineError, Lines};
+use crate::protocol::{LineError, Lines};
 
 const RECENT_LINES: usize = 200;
 const RECENT_BYTES: u64 = 4 << 20;
 /// How much of what was last read must still be there for the position to count as valid.
-const ANCHOR_BYTES: u64 = 128;
+const ANCHOR_BYTES: usize = 128;
 /// Bounds the memory for lines that share a timestamp, or have none.
 const MAX_TIES: usize = 1 << 16;
 
 #[derive(Debug)]
 pub(super) struct Cursor {
     path: PathBuf,
-    lines: Lines<BufReader<File>>,
+    lines: Lines<BufReader<Anchored>>,
     /// Where to go on after the first line. Line numbers mean nothing from there.
     jump: Option<u64>,
     numbered: bool,
-    /// Set at the end of the file: the position, and the bytes before it.
-    anchor: Option<(u64, Vec<u8>)>,
     given: Watermark,
+    /// The bad lines that were reported, by the hash of the report.
+    reported: HashSet<u64>,
     /// Set while a rewritten file is read again, until it shows something new.
     rereading: bool,
+    /// Set from a failed read, which is reported, until one works.
+    failing: bool,
 }
 
 impl Cursor {
@@ -37,12 +41,13 @@ impl Cursor {
         let jump = if start == Start::Recent { recent_offset(&file)? } else { None };
         Ok(Self {
             path: path.into(),
-            lines: Lines::new(BufReader::new(file)),
+            lines: Anchored::lines(file),
             jump,
             numbered: true,
-            anchor: None,
             given: Watermark::default(),
+            reported: HashSet::new(),
             rereading: false,
+            failing: false,
         })
     }
 
@@ -56,72 +61,111 @@ impl Cursor {
     }
 
     pub fn next(&mut self) -> Option<Result<RolloutLine, String>> {
-        self.read().unwrap_or_else(|error| Some(Err(error.to_string())))
+        let read = self.read();
+        let known = std::mem::replace(&mut self.failing, read.is_err());
+        read.unwrap_or_else(|error| {
+            (!known).then(|| Err(format!("cannot read {}: {error}", self.path.display())))
+        })
     }
 
     fn read(&mut self) -> io::Result<Option<Result<RolloutLine, String>>> {
-        if let Some((position, bytes)) = self.anchor.take()
-            && before(self.lines.get_mut().get_ref(), position).ok() != Some(bytes)
-        {
-            let file = self.lines.get_mut().get_ref().try_clone()?;
-            self.reread(file)?;
-        }
         loop {
-            let Some(line) = self.lines.next_complete() else {
-                if let Some(replacement) = self.replacement()? {
-                    self.reread(replacement)?;
-                    continue;
-                }
-                let reader = self.lines.get_mut();
-                let position = reader.stream_position()?;
-                // A file that shrinks at this very moment fails the check at the next read.
-                self.anchor =
-                    Some((position, before(reader.get_ref(), position).unwrap_or(vec![0])));
-                return Ok(None);
+            let line = match self.lines.next_complete() {
+                None if self.restart()? => continue,
+                None => return Ok(None),
+                Some(Err(LineError::Io(_))) if self.restart()? => continue,
+                Some(Err(LineError::Io(error))) => return Err(error),
+                Some(line) => parse_line(line, self.numbered),
             };
-            let line = self.parse(line);
             if let Some(offset) = self.jump.take() {
-                self.lines.get_mut().seek(SeekFrom::Start(offset))?;
-                self.numbered = false;
+                self.skip_to(offset)?;
             }
-            match &line {
-                Ok(line) if self.rereading && self.given.covers(line) => continue,
-                Ok(line) => self.given.raise(line),
-                Err(_) => return Ok(Some(line)),
+            let repeated = match &line {
+                Ok(line) => self.rereading && self.given.covers(line),
+                Err(report) => {
+                    let room = self.reported.len() < MAX_TIES;
+                    room && !self.reported.insert(hash(report)) && self.rereading
+                }
+            };
+            if repeated {
+                continue;
             }
-            self.rereading = false;
+            if let Ok(line) = &line {
+                self.given.raise(line);
+                self.rereading = false;
+            }
             return Ok(Some(line));
         }
     }
 
-    fn parse(&self, line: Result<Line, LineError>) -> Result<RolloutLine, String> {
-        let Line { number, text } = line.map_err(|error| error.to_string())?;
-        RolloutLine::parse(text).map_err(|error| match self.numbered {
-            true => format!("line {number} is not a rollout line: {error}"),
-            false => format!("a line is not a rollout line: {error}"),
-        })
+    fn skip_to(&mut self, offset: u64) -> io::Result<()> {
+        let reader = self.lines.get_mut();
+        let buffered = reader.buffer().len();
+        if offset > reader.get_ref().position - buffered as u64 {
+            reader.consume(buffered);
+            reader.get_mut().jump(offset)?;
+            self.numbered = false;
+        }
+        Ok(())
     }
 
-    /// Another file that has taken this one's name.
-    fn replacement(&mut self) -> io::Result<Option<File>> {
-        let ours = self.lines.get_mut().get_ref().metadata()?.ino();
-        let replaced = fs::metadata(&self.path).is_ok_and(|named| named.ino() != ours);
-        Ok(replaced.then(|| File::open(&self.path).ok()).flatten())
+    /// Goes back to the start if the file was rewritten, or if another has taken its name.
+    fn restart(&mut self) -> io::Result<bool> {
+        let ours = self.lines.get_mut().get_ref();
+        let file = if ours.rewritten {
+            ours.file.try_clone()?
+        } else {
+            let inode = ours.file.metadata()?.ino();
+            if !fs::metadata(&self.path).is_ok_and(|named| named.ino() != inode) {
+                return Ok(false);
+            }
+            File::open(&self.path)?
+        };
+        self.lines = Anchored::lines(file);
+        (self.rereading, self.numbered, self.jump) = (true, true, None);
+        Ok(true)
+    }
+}
+
+/// Reads on only while the bytes that it read last are still there. One system call does both, so
+/// a rewrite cannot fall between the check and the read.
+#[derive(Debug)]
+struct Anchored {
+    file: File,
+    position: u64,
+    anchor: Vec<u8>,
+    rewritten: bool,
+}
+
+impl Anchored {
+    fn lines(file: File) -> Lines<BufReader<Self>> {
+        let anchored = Self { file, position: 0, anchor: Vec::new(), rewritten: false };
+        Lines::new(BufReader::with_capacity(16 << 10, anchored))
     }
 
-    fn reread(&mut self, mut file: File) -> io::Result<()> {
-        file.rewind()?;
-        self.lines = Lines::new(BufReader::new(file));
-        (self.rereading, self.numbered) = (true, true);
+    fn jump(&mut self, position: u64) -> io::Result<()> {
+        self.position = position;
+        self.anchor.resize(position.min(ANCHOR_BYTES as u64) as usize, 0);
+        let from = position - self.anchor.len() as u64;
+        self.rewritten = self.file.read_at(&mut self.anchor, from)? < self.anchor.len();
         Ok(())
     }
 }
 
-fn before(file: &File, position: u64) -> io::Result<Vec<u8>> {
-    let length = position.min(ANCHOR_BYTES);
-    let mut bytes = vec![0; length as usize];
-    file.read_exact_at(&mut bytes, position - length)?;
-    Ok(bytes)
+impl Read for Anchored {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let known = self.anchor.len();
+        let read = self.file.read_at(buffer, self.position - known as u64)?;
+        self.rewritten |= !buffer[..read].starts_with(&self.anchor);
+        if self.rewritten {
+            return Ok(0);
+        }
+        self.anchor.clear();
+        self.anchor.extend_from_slice(&buffer[read.saturating_sub(ANCHOR_BYTES)..read]);
+        buffer.copy_within(known..read, 0);
+        self.position += (read - known) as u64;
+        Ok(read - known)
+    }
 }
 
 /// Where the recent lines begin, or `None` if they are the whole file.
@@ -136,7 +180,6 @@ fn recent_offset(mut file: &File) -> io::Result<Option<u64>> {
         Some(&end) => Some(from + end as u64 + 1),
         None => Some(from + tail.len() as u64 + BufReader::new(file).skip_until(b'\n')? as u64),
     };
-    file.rewind()?;
     Ok(offset)
 }
 
@@ -145,7 +188,7 @@ fn recent_offset(mut file: &File) -> io::Result<Option<u64>> {
 #[derive(Debug, Default)]
 struct Watermark {
     timestamp: Option<String>,
-    ties: Vec<u64>,
+    ties: HashSet<u64>,
 }
 
 impl Watermark {
@@ -158,7 +201,7 @@ impl Watermark {
             self.timestamp.clone_from(&line.timestamp);
             self.ties.clear();
         }
-        self.ties.push(fingerprint(line));
+        self.ties.insert(fingerprint(line));
     }
 }
 
@@ -166,7 +209,11 @@ impl Watermark {
 fn fingerprint(line: &RolloutLine) -> u64 {
     let raw = line.raw().as_bytes();
     let end = raw.len().min(256);
+    hash((raw.len(), &raw[..end], &raw[raw.len() - end..]))
+}
+
+fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (raw.len(), &raw[..end], &raw[raw.len() - end..]).hash(&mut hasher);
+    value.hash(&mut hasher);
     hasher.finish()
 }

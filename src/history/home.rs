@@ -1,7 +1,9 @@
 //! Where Codex keeps its rollouts, and how it names them.
 
+use std::fs::DirEntry;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 
@@ -36,11 +38,19 @@ impl CodexHome {
         self.0.join("sessions")
     }
 
+    /// Where archiving moves a thread's rollouts.
+    pub fn archive_dir(&self) -> PathBuf {
+        self.0.join("archived_sessions")
+    }
+
     /// Every rollout that is not archived, in no order. Folders that cannot be read are left out.
     pub fn rollouts(&self) -> Vec<RolloutFile> {
-        let mut found = Vec::new();
-        walk(&self.sessions_dir(), 3, &mut found);
-        found
+        rollouts_in(&self.sessions_dir())
+    }
+
+    /// Every rollout, archived or not.
+    pub(super) fn all_rollouts(&self) -> Vec<RolloutFile> {
+        [self.rollouts(), rollouts_in(&self.archive_dir())].concat()
     }
 
     /// The rollouts made about now. Codex's time zone is unknown, so that spans three dates.
@@ -49,18 +59,39 @@ impl CodexHome {
         let mut found = Vec::new();
         for offset in -1..=1 {
             let day = today.saturating_add(offset.days()).strftime("%Y/%m/%d").to_string();
-            walk(&self.sessions_dir().join(day), 0, &mut found);
+            found.extend(rollouts_in(&self.sessions_dir().join(day)));
         }
         found
     }
 }
 
-fn walk(dir: &Path, depth: usize, found: &mut Vec<RolloutFile>) {
-    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-        match RolloutFile::from_path(entry.path()) {
-            Some(file) => found.push(file),
-            None if depth > 0 => walk(&entry.path(), depth - 1, found),
-            None => {}
+pub(super) fn rollouts_in(dir: &Path) -> Vec<RolloutFile> {
+    let mut found = Vec::new();
+    walk(dir, &mut |file, _| found.push(file), &mut |_, _| {});
+    found
+}
+
+/// Visits the rollouts under `dir`, and tells `failed` of each folder that cannot be read.
+pub(super) fn walk(
+    dir: &Path,
+    visit: &mut impl FnMut(RolloutFile, &DirEntry),
+    failed: &mut impl FnMut(&Path, io::Error),
+) {
+    // The depth of `YYYY/MM/DD` bounds the walk, so a loop of symlinks ends.
+    let mut folders = vec![(dir.to_owned(), 3)];
+    while let Some((dir, depth)) = folders.pop() {
+        match fs::read_dir(&dir) {
+            Ok(entries) => {
+                for entry in entries.flatten() {
+                    match RolloutFile::from_path(entry.path()) {
+                        Some(file) => visit(file, &entry),
+                        None if depth > 0 => folders.push((entry.path(), depth - 1)),
+                        None => {}
+                    }
+                }
+            }
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {}
+            Err(error) => failed(&dir, error),
         }
     }
 }
@@ -78,20 +109,34 @@ pub struct RolloutFile {
 impl RolloutFile {
     /// Reads the name of a file, which need not exist.
     pub fn from_path(path: PathBuf) -> Option<Self> {
-        let name = path.file_name()?.to_str()?.strip_prefix("rollout-")?;
-        let stem = name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")?;
-        let thread = stem.split('_').next()?;
+        let thread = stem(&path)?.split('_').next()?;
         let thread_id = thread.get(thread.len().checked_sub(36)?..)?.into();
         Some(Self { path, thread_id })
     }
 
     /// Whether Codex has compressed it with zstd.
     pub fn is_compressed(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == "zst")
+        super::file::is_compressed(&self.path)
     }
 
     /// Orders the files of one thread: each revert makes a newer one.
     pub(crate) fn generation(&self) -> Option<&str> {
-        self.path.file_name()?.to_str()?.split_once('_').map(|(_, revert)| revert)
+        stem(&self.path)?.split_once('_').map(|(_, revert)| revert)
     }
+
+    /// The greatest of a thread's files is its current one. A plain file outranks its compressed
+    /// copy, as Codex appends only to that.
+    pub(super) fn rank(&self) -> (Option<&str>, bool) {
+        (self.generation(), !self.is_compressed())
+    }
+
+    /// The id by which a `history_base` names this file.
+    pub(super) fn rollout_id(&self) -> &str {
+        self.generation().unwrap_or(self.thread_id.as_str())
+    }
+}
+
+fn stem(path: &Path) -> Option<&str> {
+    let name = path.file_name()?.to_str()?.strip_prefix("rollout-")?;
+    name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")
 }

@@ -1,9 +1,38 @@
-//! The rollouts in a Codex home. Nothing here writes to it.
+//! The rollouts in a Codex home: list them, read them and follow them. Nothing here writes to it.
+//!
+//! ```no_run
+//! use codex_headless::history::{CodexHome, Entry, ListOptions};
+//!
+//! let home = CodexHome::from_env();
+//! for session in home.list(&ListOptions::default())?.sessions {
+//!     for entry in home.read(session.session_id.as_str())?.entries() {
+//!         if let Entry::User { text } = entry {
+//!             println!("{text}");
+//!         }
+//!     }
+//! }
+//! # Ok::<(), codex_headless::history::Error>(())
+//! ```
 
 mod cursor;
+mod entry;
+mod error;
+mod file;
 mod home;
+mod list;
+mod reader;
+mod resolve;
+mod summary;
 mod tail;
+mod thread;
+mod transcript;
+mod undone;
 mod wake;
 
+pub use entry::Entry;
+pub use error::{Error, Problem};
 pub use home::{CodexHome, RolloutFile};
+pub use list::{ListOptions, SessionInfo, SessionPage};
+pub use reader::{Follow, ReadOptions, Reader, TranscriptPage};
 pub use tail::{Start, Tail, Tailed};
+pub use thread::Thread;

@@ -33,7 +33,7 @@ pub enum Tailed {
     Opened(PathBuf),
     /// The next line.
     Line(RolloutLine),
-    /// Something could not be read. The tail goes on.
+    /// Something could not be read. The tail goes on, and reports a lasting failure once.
     Error(String),
 }
 
@@ -48,6 +48,8 @@ pub struct Tail {
     open: Option<(Cursor, Option<Watch>)>,
     /// Whether the next read that finds nothing also looks for a new file.
     search: bool,
+    /// The file that could not be opened, once that has been reported.
+    refused: Option<PathBuf>,
     pace: Duration,
     wake: Arc<Notify>,
 }
@@ -80,7 +82,15 @@ impl Tail {
     }
 
     fn new(target: Target, start: Start) -> Self {
-        Self { target, start, open: None, search: true, pace: FASTEST_POLL, wake: Arc::default() }
+        Self {
+            target,
+            start,
+            open: None,
+            search: true,
+            refused: None,
+            pace: FASTEST_POLL,
+            wake: Arc::default(),
+        }
     }
 
     /// Waits for what comes next. Cancelling the wait loses nothing.
@@ -91,17 +101,17 @@ impl Tail {
                 self.pace = FASTEST_POLL;
                 return next;
             }
-            if tokio::time::timeout(self.pace, self.wake.notified()).await.is_err() {
-                let watched = match &self.open {
-                    Some((cursor, watch)) => {
-                        cfg!(target_os = "linux") && watch.is_some() && cursor.is_in_place()
-                    }
-                    None => true,
-                };
-                let slowest = if watched { SLOWEST_POLL } else { UNWATCHED_POLL };
+            let watched = self.open.as_ref().is_none_or(|(cursor, watch)| {
+                cfg!(target_os = "linux")
+                    && watch.is_some()
+                    && (self.pace <= UNWATCHED_POLL || cursor.is_in_place())
+            });
+            let wait = if watched { self.pace } else { self.pace.min(UNWATCHED_POLL) };
+            if tokio::time::timeout(wait, self.wake.notified()).await.is_err() {
+                // A thread that has long been idle costs no search, until `expect_more`.
                 self.search |=
-                    self.open.is_none() || (self.pace >= UNWATCHED_POLL && self.pace < slowest);
-                self.pace = (self.pace * 3 / 2).min(slowest);
+                    self.open.is_none() || (UNWATCHED_POLL..SLOWEST_POLL).contains(&self.pace);
+                self.pace = (self.pace * 3 / 2).min(SLOWEST_POLL);
             }
         }
     }
@@ -129,11 +139,16 @@ impl Tail {
             Ok(cursor) => {
                 let watch =
                     watch.inspect_err(|error| tracing::warn!(%error, "polling the rollout"));
-                self.open = Some((cursor, watch.ok()));
+                (self.open, self.refused) = (Some((cursor, watch.ok())), None);
                 Some(Tailed::Opened(path))
             }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
-            Err(error) => Some(Tailed::Error(format!("cannot open {}: {error}", path.display()))),
+            Err(_) if self.refused.as_ref() == Some(&path) => None,
+            Err(error) => {
+                let message = format!("cannot open {}: {error}", path.display());
+                self.refused = Some(path);
+                Some(Tailed::Error(message))
+            }
         }
     }
 }
@@ -155,7 +170,7 @@ impl Target {
 /// A compressed file counts under its plain name, which Codex restores before it appends.
 fn newest(files: impl IntoIterator<Item = RolloutFile>, prefix: &str) -> Option<RolloutFile> {
     let ours = files.into_iter().filter(|file| file.thread_id.as_str().starts_with(prefix));
-    let mut file = ours.max_by(|a, b| a.generation().cmp(&b.generation()))?;
+    let mut file = ours.max_by(|a, b| a.rank().cmp(&b.rank()))?;
     if file.is_compressed() {
         file.path.set_extension("");
     }

@@ -31,6 +31,12 @@ struct Turn {
     running: HashMap<String, CallId>,
     /// The session that each `write_stdin` call asks after.
     polls: HashMap<CallId, String>,
+    /// How many calls have come without an id.
+    unnamed: usize,
+    /// How many messages an event has announced that are still to come as response items.
+    announced: usize,
+    /// A message that no event announced. It is a summary for the model if a compaction follows.
+    held: Option<Fact>,
 }
 
 impl RolloutSource {
@@ -53,6 +59,11 @@ impl RolloutSource {
             turn.settled = !std::mem::take(&mut turn.called);
             facts.push(Fact::Usage(usage));
         }
+        match line.item {
+            RolloutItem::Compacted(_) => turn.held = None,
+            RolloutItem::EventMsg(EventMsg::TokenCount { .. }) | RolloutItem::Other => {}
+            _ => facts.extend(turn.held.take()),
+        }
         match &line.item {
             RolloutItem::ResponseItem(item) => turn.response_item(item, &mut facts),
             RolloutItem::EventMsg(event) => turn.event(event, line.ordinal.is_some(), &mut facts),
@@ -65,6 +76,16 @@ impl RolloutSource {
         }
         let observe = |fact| Observation { source: Source::Rollout, turn: id.clone(), fact };
         facts.into_iter().map(observe).collect()
+    }
+
+    /// Begins a turn that the file does not mark, as those of early releases do not.
+    pub fn open(&mut self, id: TurnId) {
+        self.turn = Some(Turn::new(id));
+    }
+
+    /// Ends the open turn without a line that says so, and gives the message that it held back.
+    pub fn close(&mut self) -> Option<Fact> {
+        self.turn.take()?.held
     }
 
     fn new_usage(&mut self, info: &TokenInfo) -> Option<TokenUsage> {
@@ -84,11 +105,18 @@ impl Turn {
             error: None,
             running: HashMap::new(),
             polls: HashMap::new(),
+            unnamed: 0,
+            announced: 0,
+            held: None,
         }
     }
 
     fn response_item(&mut self, item: &ResponseItem, facts: &mut Vec<Fact>) {
-        if let Some(call) = tool_items::call(item) {
+        let fresh_id = || {
+            self.unnamed += 1;
+            format!("web_search_{}", self.unnamed).into()
+        };
+        if let Some(call) = tool_items::call(item, fresh_id) {
             facts.push(Fact::ToolStarted(call.clone()));
             match item {
                 ResponseItem::WebSearchCall { status, .. } => {
@@ -101,7 +129,14 @@ impl Turn {
         match item {
             ResponseItem::Message(message) if message.role == "assistant" => {
                 let text = join_text(&message.content, "");
-                facts.push(Fact::Message { item: message.id.clone(), text });
+                let message = Fact::Message { item: message.id.clone(), text };
+                match self.announced.checked_sub(1) {
+                    Some(left) => {
+                        self.announced = left;
+                        facts.push(message);
+                    }
+                    None => self.held = Some(message),
+                }
             }
             ResponseItem::Message(message) if !self.prompted => {
                 self.settled |= message.text().starts_with("<user_shell_command>");
@@ -164,6 +199,10 @@ impl Turn {
         let is_ours = |id: &Option<TurnId>| id.as_ref().is_none_or(|id| *id == self.id);
         match event {
             EventMsg::UserMessage { message } => facts.push(self.prompt(message.clone())),
+            EventMsg::AgentMessage { .. }
+            | EventMsg::ItemCompleted { item: TurnItem::AgentMessage { .. }, .. } => {
+                self.announced += 1;
+            }
             EventMsg::ItemCompleted { turn_id, item } if is_ours(turn_id) => match item {
                 TurnItem::UserMessage { content } => facts.push(self.prompt(prompt_text(content))),
                 item => facts.extend(tool_items::finished(item).into_iter().flat_map(
@@ -205,6 +244,6 @@ impl Turn {
 }
 
 /// The text of a prompt, without its attachments.
-pub(super) fn prompt_text(content: &[Content]) -> String {
+pub(crate) fn prompt_text(content: &[Content]) -> String {
     join_text(content, "")
 }

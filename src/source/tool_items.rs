@@ -10,7 +10,7 @@ use crate::protocol::rollout::{ResponseItem, TurnItem, parse_function_args};
 use crate::shell::script_of;
 
 /// The call that a response item makes, if it is one.
-pub(super) fn call(item: &ResponseItem) -> Option<ToolCall> {
+pub(super) fn call(item: &ResponseItem, fresh_id: impl FnOnce() -> CallId) -> Option<ToolCall> {
     Some(match item {
         ResponseItem::FunctionCall { call_id, name, namespace, arguments } => {
             function_call(call_id.clone(), namespace.as_deref(), name, arguments)
@@ -25,7 +25,7 @@ pub(super) fn call(item: &ResponseItem) -> Option<ToolCall> {
             ToolCall::new(call_id.clone()?, Tool::Exec, script(&action["command"])?)
         }
         ResponseItem::WebSearchCall { id, .. } => {
-            ToolCall::new(id.clone().unwrap_or("web_search".into()), Tool::Function, "web_search")
+            ToolCall::new(id.clone().unwrap_or_else(fresh_id), Tool::Function, "web_search")
         }
         _ => return None,
     })
@@ -113,7 +113,7 @@ pub(super) fn reply(call_id: &CallId, text: String) -> Reply {
     let code = field("Process exited with code ").or_else(|| field("Exit code: "));
     let (exit_code, output) = match body {
         Some(body) => (code.and_then(|code| code.trim().parse().ok()), body.into()),
-        None => json_reply(&text).unwrap_or((None, text.clone())),
+        None => json_reply(&text).unwrap_or_else(|| (None, text.clone())),
     };
     let starts = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
     let refused =

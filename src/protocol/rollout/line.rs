@@ -6,10 +6,12 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::meta::epoch_millis;
+use super::scan::strip_credentials;
 use super::{Compacted, EventMsg, Message, ResponseItem, SessionMeta, TurnContext};
 use crate::protocol::tagged::{Content, Key};
 
-/// One line of a rollout. It serializes as the very JSON that it was read from.
+/// One line of a rollout. It serializes as the JSON that it was read from.
 #[derive(Debug, Clone)]
 pub struct RolloutLine {
     /// When Codex wrote the line, in ISO 8601.
@@ -44,28 +46,36 @@ pub enum RolloutItem {
 
 impl RolloutLine {
     /// Reads one line. Any JSON object is accepted: one that fits no known shape is
-    /// [`RolloutItem::Other`].
+    /// [`RolloutItem::Other`]. The lines of the earliest releases, which have no envelope, are read
+    /// as their payloads.
     pub fn parse(text: impl Into<String>) -> Result<Self, serde_json::Error> {
-        let raw = text.into();
-        let Envelope { timestamp, ordinal, item } =
-            serde_json::from_str(&raw).or_else(|_| Envelope::in_any_order(&raw))?;
+        let mut raw = text.into();
+        let envelope = match serde_json::from_str::<Envelope>(&raw) {
+            Ok(line) if line.wrapped && !matches!(line.item, RolloutItem::SessionMeta(_)) => line,
+            // Whatever may be metadata, in any layout, comes this way.
+            first => match (strip_credentials(&mut raw), first) {
+                (false, Ok(line)) if line.wrapped => line,
+                _ => Envelope::in_any_form(&raw)?,
+            },
+        };
+        let Envelope { timestamp, ordinal, item, .. } = envelope;
         Ok(Self { timestamp, ordinal, item, raw })
     }
 
-    /// The line as Codex wrote it.
+    /// The line as Codex wrote it, less any credentials in the repository's URL.
     pub fn raw(&self) -> &str {
         &self.raw
     }
 
-    /// The whole payload, unknown fields included.
+    /// The whole payload, unknown fields included. A line with no envelope is its own payload.
     pub fn payload(&self) -> Option<&RawValue> {
-        serde_json::from_str::<Loose<'_>>(&self.raw).ok()?.payload
+        let payload = serde_json::from_str::<Loose<'_>>(&self.raw).ok()?.payload;
+        payload.or_else(|| serde_json::from_str(&self.raw).ok())
     }
 
     /// The timestamp in epoch milliseconds.
     pub fn written_at(&self) -> Option<u64> {
-        let time: jiff::Timestamp = self.timestamp.as_ref()?.parse().ok()?;
-        time.as_millisecond().try_into().ok()
+        epoch_millis(self.timestamp.as_deref()?)
     }
 
     /// Whether the line is a response item or an event.
@@ -126,6 +136,7 @@ struct Envelope {
     timestamp: Option<String>,
     ordinal: Option<u64>,
     item: RolloutItem,
+    wrapped: bool,
 }
 
 #[derive(Deserialize)]
@@ -139,15 +150,25 @@ struct Loose<'a> {
 }
 
 impl Envelope {
-    fn in_any_order(raw: &str) -> Result<Self, serde_json::Error> {
+    fn in_any_form(raw: &str) -> Result<Self, serde_json::Error> {
         if !raw.trim_start().starts_with('{') {
             return Err(de::Error::custom("expected a JSON object"));
         }
         let Loose { timestamp, ordinal, kind, payload } = serde_json::from_str(raw)?;
-        let item = kind
-            .zip(payload)
-            .and_then(|(kind, payload)| Content(&kind, PhantomData).deserialize(payload).ok());
-        Ok(Self { timestamp, ordinal, item: item.unwrap_or_default() })
+        let wrapped = payload.is_some();
+        let item = match (kind, payload) {
+            (Some(kind), Some(payload)) => Content(&kind, PhantomData).deserialize(payload).ok(),
+            (None, Some(_)) => None,
+            (Some(_), None) => match serde_json::from_str(raw) {
+                Ok(ResponseItem::Other) | Err(_) => None,
+                Ok(item) => Some(RolloutItem::ResponseItem(item)),
+            },
+            (None, None) => serde_json::from_str::<Box<SessionMeta>>(raw)
+                .ok()
+                .filter(|meta| meta.id.as_str().len() == 36 && meta.timestamp.is_some())
+                .map(RolloutItem::SessionMeta),
+        };
+        Ok(Self { timestamp, ordinal, item: item.unwrap_or_default(), wrapped })
     }
 }
 
@@ -174,6 +195,7 @@ impl<'de> Visitor<'de> for Envelope {
                 "payload" => {
                     let Key(kind) = kind.as_ref().ok_or(de::Error::missing_field("type"))?;
                     self.item = map.next_value_seed(Content(kind, PhantomData))?;
+                    self.wrapped = true;
                 }
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }

@@ -36,6 +36,10 @@ pub struct SessionMeta {
     pub forked_from_id: Option<ThreadId>,
     /// Where a paginated thread's earlier history lies.
     pub history_base: Option<HistoryBase>,
+    /// Where a paginated subagent's own lines begin. Those before are a copy of its parent's.
+    pub subagent_history_start_ordinal: Option<u64>,
+    /// Whether this is a fork that Codex hides from its lists.
+    pub attached_thread: Option<bool>,
     /// The state of the repository.
     pub git: Option<GitInfo>,
 }
@@ -45,13 +49,25 @@ impl SessionMeta {
     pub fn is_subagent(&self) -> bool {
         ["subagent", "internal"].iter().any(|key| self.source.get(key).is_some())
     }
+
+    /// When the thread was made, in epoch milliseconds. The id says so best: the timestamp of a
+    /// reverted thread is that of the revert.
+    pub fn created_at(&self) -> Option<u64> {
+        let from_id = TurnId::from(self.id.as_str()).created_at();
+        from_id.or_else(|| epoch_millis(self.timestamp.as_deref()?))
+    }
+}
+
+pub(super) fn epoch_millis(timestamp: &str) -> Option<u64> {
+    timestamp.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok()
 }
 
 /// A prefix of another rollout that a thread continues from.
 #[derive(Debug, Clone, Deserialize)]
 #[non_exhaustive]
 pub struct HistoryBase {
-    /// The rollout that holds the prefix.
+    /// The file that holds the prefix, by the last id in its name. After a revert that is not the
+    /// id of its thread.
     pub thread_id: ThreadId,
     /// The first ordinal that is not part of it.
     pub end_ordinal_exclusive: u64,
@@ -65,6 +81,8 @@ pub struct GitInfo {
     pub branch: Option<String>,
     /// The commit checked out.
     pub commit_hash: Option<String>,
+    /// The remote, without any credentials that Codex recorded in it.
+    pub repository_url: Option<String>,
 }
 
 /// The settings that a turn ran with.

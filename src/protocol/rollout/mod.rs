@@ -7,12 +7,15 @@ mod event_msg;
 mod line;
 mod meta;
 mod response_item;
+mod scan;
 
 pub use event_msg::{
     CodexError, EventMsg, FileChange, TokenInfo, TokenUsage, TurnItem, TurnOutcome,
 };
 pub use line::{RolloutItem, RolloutLine};
 pub use meta::{Compacted, GitInfo, HistoryBase, SessionMeta, TurnContext};
+pub(crate) use response_item::is_context;
 pub use response_item::{
     Content, Message, ResponseItem, ToolOutput, join_text, parse_function_args,
 };
+pub(crate) use scan::string_field;

@@ -1,6 +1,10 @@
 //! Items of the Responses API, as a rollout stores them.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::protocol::tagged::{or_default, tagged_by_type};
@@ -14,6 +18,8 @@ use crate::protocol::{CallId, ItemId};
 pub enum ResponseItem {
     /// A message of any role.
     Message(Message),
+    /// A message from another agent, such as a subagent's task.
+    AgentMessage { author: String, content: Vec<Content> },
     /// The model's reasoning.
     Reasoning {
         id: Option<ItemId>,
@@ -53,22 +59,41 @@ pub struct Message {
     pub content: Vec<Content>,
     /// `commentary` or `final_answer`, where the model says.
     pub phase: Option<String>,
+    #[serde(default, rename = "internal_chat_message_metadata_passthrough")]
+    #[serde(deserialize_with = "or_default")]
+    origin: Origin,
 }
 
-/// How the context that Codex sends under the role `user` begins.
-const INJECTED: &[&str] = &[
-    "# AGENTS.md instructions",
-    "<environment_context>",
-    "<user_instructions>",
-    "<turn_aborted>",
-    "<user_shell_command>",
-    "<subagent_notification>",
-    "<skill>",
-    "<hook_prompt",
-    "<user_action>",
-    "<recommended_plugins>",
-    "<codex_internal_context",
+#[derive(Debug, Clone, Default, Deserialize)]
+struct Origin {
+    /// What each part is, such as `user.text` or `agents_md.instructions`.
+    #[serde(default, deserialize_with = "or_default")]
+    content_item_kinds: Vec<String>,
+}
+
+/// How the context that Codex sends under the role `user` begins and ends.
+const CONTEXT: &[(&str, &str)] = &[
+    ("# AGENTS.md instructions", "</INSTRUCTIONS>"),
+    ("<environment_context>", "</environment_context>"),
+    ("<user_instructions>", "</user_instructions>"),
+    ("<turn_aborted>", "</turn_aborted>"),
+    ("<user_shell_command>", "</user_shell_command>"),
+    ("<subagent_notification>", "</subagent_notification>"),
+    ("<skill>", "</skill>"),
+    ("<hook_prompt", "</hook_prompt>"),
+    ("<user_action>", "</user_action>"),
+    ("<recommended_plugins>", "</recommended_plugins>"),
+    ("<codex_internal_context", "</codex_internal_context>"),
+    ("Warning: apply_patch was requested via ", ""),
+    ("Warning: The maximum number of unified exec processes", ""),
+    ("Warning: Your account was flagged for potentially high-risk", ""),
 ];
+
+/// Whether a text is, from end to end, a piece of context that Codex is known to write.
+pub(crate) fn is_context(text: &str) -> bool {
+    let text = text.trim();
+    CONTEXT.iter().any(|(start, end)| text.starts_with(start) && text.ends_with(end))
+}
 
 impl Message {
     /// The text of all parts, a line break between each two.
@@ -76,12 +101,16 @@ impl Message {
         join_text(&self.content, "\n")
     }
 
-    /// Whether Codex wrote this message itself, as context for the model.
+    /// Whether Codex wrote this message itself, as context for the model. Recent releases record
+    /// that; for the others it is told from the text.
     pub fn is_injected(&self) -> bool {
-        let is_context = |text: &str| INJECTED.iter().any(|s| text.trim_start().starts_with(s));
+        let kinds = &self.origin.content_item_kinds;
         match self.role.as_str() {
             "assistant" => false,
-            "user" => self.content.iter().filter_map(|part| part.text.as_deref()).any(is_context),
+            "user" if kinds.iter().any(|kind| kind.starts_with("user.")) => false,
+            "user" if kinds.iter().all(|kind| kind == "unknown") => {
+                self.content.iter().filter_map(|part| part.text.as_deref()).any(is_context)
+            }
             _ => true,
         }
     }
@@ -102,12 +131,14 @@ pub struct Content {
 
 /// The text of the parts that have any, with `separator` between them.
 pub fn join_text(parts: &[Content], separator: &str) -> String {
-    parts.iter().filter_map(|part| part.text.as_deref()).collect::<Vec<_>>().join(separator)
+    match parts {
+        [only] => only.text.clone().unwrap_or_default(),
+        _ => parts.iter().filter_map(|p| p.text.as_deref()).collect::<Vec<_>>().join(separator),
+    }
 }
 
 /// What a tool gave back.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(untagged)]
+#[derive(Debug, Clone)]
 pub enum ToolOutput {
     /// Plain text.
     Text(String),
@@ -127,6 +158,39 @@ impl ToolOutput {
                 value["content"].as_str().map_or_else(|| value.to_string(), Into::into)
             }
         }
+    }
+}
+
+/// An untagged enum would buffer the output, which is most of a rollout's bytes.
+impl<'de> Deserialize<'de> for ToolOutput {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ByShape)
+    }
+}
+
+struct ByShape;
+
+impl<'de> Visitor<'de> for ByShape {
+    type Value = ToolOutput;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a tool's output")
+    }
+
+    fn visit_unit<E>(self) -> Result<ToolOutput, E> {
+        Ok(ToolOutput::Text(String::new()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<ToolOutput, E> {
+        Ok(ToolOutput::Text(text.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<ToolOutput, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(parts)).map(ToolOutput::Parts)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<ToolOutput, A::Error> {
+        Value::deserialize(MapAccessDeserializer::new(fields)).map(ToolOutput::Other)
     }
 }
 

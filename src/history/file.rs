@@ -1,0 +1,98 @@
+//! The lines of one rollout file, plain or compressed.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use super::Error;
+use crate::protocol::rollout::{RolloutItem, RolloutLine, SessionMeta};
+use crate::protocol::{Line, LineError, Lines};
+
+/// A file is a rollout if one of its first lines is a rollout's.
+const PROBED_LINES: usize = 16;
+pub(super) const BUFFER_BYTES: usize = 64 << 10;
+
+/// A line, or the report of why it could not be read.
+pub(super) type Parsed = Result<RolloutLine, String>;
+
+pub(super) fn parse_line(line: Result<Line, LineError>, numbered: bool) -> Parsed {
+    let Line { number, text } = line.map_err(|error| error.to_string())?;
+    RolloutLine::parse(text).map_err(|error| {
+        // The parser counts lines too, but has seen only this one.
+        let error = error.to_string().replace(" at line 1 column ", " at column ");
+        match numbered {
+            true => format!("line {number} is not a rollout line: {error}"),
+            false => format!("a line is not a rollout line: {error}"),
+        }
+    })
+}
+
+pub(super) fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
+/// The bytes of a rollout, decompressed.
+pub(super) fn contents(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    let file = File::open(path)?;
+    Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
+}
+
+/// A file that is known to be a rollout, as an iterator over its lines.
+pub(super) struct FileLines {
+    pub path: PathBuf,
+    /// Absent if the first line is damaged.
+    pub meta: Option<SessionMeta>,
+    pub paginated: bool,
+    probed: VecDeque<Parsed>,
+    /// `None` after a failed read, which would only fail again.
+    lines: Option<Lines<BufReader<Box<dyn Read + Send>>>>,
+}
+
+impl FileLines {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let failed = |cause| Error::io(path, cause);
+        // A rollout is read more than once, and opening a pipe could wait for ever.
+        if !fs::metadata(path).map_err(failed)?.is_file() {
+            return Err(Error::not_rollout(path, "it is not a regular file"));
+        }
+        let contents = contents(path).map_err(failed)?;
+        let mut lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, contents));
+        let mut probed = VecDeque::new();
+        while probed.len() < PROBED_LINES {
+            let line = match lines.next() {
+                Some(Err(LineError::Io(cause))) => return Err(failed(cause)),
+                Some(line) => parse_line(line, true),
+                None => break,
+            };
+            let known = line.as_ref().ok().filter(|line| !matches!(line.item, RolloutItem::Other));
+            let known = known.map(|line| (line.session_meta().cloned(), line.ordinal.is_some()));
+            probed.push_back(line);
+            if let Some((meta, paginated)) = known {
+                return Ok(Self { path: path.into(), meta, paginated, probed, lines: Some(lines) });
+            }
+        }
+        Err(match probed.pop_front() {
+            None => Error::not_rollout(path, "it is empty"),
+            Some(Err(report)) => Error::not_rollout(path, report),
+            Some(Ok(_)) => Error::not_rollout(path, "its lines are of no kind that Codex writes"),
+        })
+    }
+}
+
+impl Iterator for FileLines {
+    type Item = Parsed;
+
+    fn next(&mut self) -> Option<Parsed> {
+        if let Some(line) = self.probed.pop_front() {
+            return Some(line);
+        }
+        Some(match self.lines.as_mut()?.next()? {
+            Err(LineError::Io(error)) => {
+                self.lines = None;
+                Err(format!("the rest cannot be read: {error}"))
+            }
+            line => parse_line(line, true),
+        })
+    }
+}
