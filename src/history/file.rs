@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Error;
 use crate::protocol::rollout::{RolloutItem, RolloutLine, SessionMeta};
@@ -14,9 +15,12 @@ const PROBED_LINES: usize = 16;
 pub(super) const BUFFER_BYTES: usize = 64 << 10;
 
 /// A line, or the report of why it could not be read.
-pub(super) type Parsed = Result<RolloutLine, String>;
+pub(super) type Parsed = Result<Arc<RolloutLine>, String>;
 
-pub(super) fn parse_line(line: Result<Line, LineError>, numbered: bool) -> Parsed {
+pub(super) fn parse_line(
+    line: Result<Line, LineError>,
+    numbered: bool,
+) -> Result<RolloutLine, String> {
     let Line { number, text } = line.map_err(|error| error.to_string())?;
     RolloutLine::parse(text).map_err(|error| {
         // The parser counts lines too, but has seen only this one.
@@ -44,7 +48,7 @@ pub(super) struct FileLines {
     /// Absent if the first line is damaged.
     pub meta: Option<SessionMeta>,
     pub paginated: bool,
-    probed: VecDeque<Parsed>,
+    ready: VecDeque<Parsed>,
     /// `None` after a failed read, which would only fail again.
     lines: Option<Lines<BufReader<Box<dyn Read + Send>>>>,
 }
@@ -58,21 +62,21 @@ impl FileLines {
         }
         let contents = contents(path).map_err(failed)?;
         let mut lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, contents));
-        let mut probed = VecDeque::new();
-        while probed.len() < PROBED_LINES {
-            let line = match lines.next() {
+        let mut ready = VecDeque::new();
+        while ready.len() < PROBED_LINES {
+            match lines.next() {
                 Some(Err(LineError::Io(cause))) => return Err(failed(cause)),
-                Some(line) => parse_line(line, true),
+                Some(line) => parse_into(line, &mut ready),
                 None => break,
-            };
-            let known = line.as_ref().ok().filter(|line| !matches!(line.item, RolloutItem::Other));
-            let known = known.map(|line| (line.session_meta().cloned(), line.ordinal.is_some()));
-            probed.push_back(line);
-            if let Some((meta, paginated)) = known {
-                return Ok(Self { path: path.into(), meta, paginated, probed, lines: Some(lines) });
+            }
+            if let Some(Ok(line)) = ready.back()
+                && !matches!(line.item, RolloutItem::Other)
+            {
+                let (meta, paginated) = (line.session_meta().cloned(), line.ordinal.is_some());
+                return Ok(Self { path: path.into(), meta, paginated, ready, lines: Some(lines) });
             }
         }
-        Err(match probed.pop_front() {
+        Err(match ready.pop_front() {
             None => Error::not_rollout(path, "it is empty"),
             Some(Err(report)) => Error::not_rollout(path, report),
             Some(Ok(_)) => Error::not_rollout(path, "its lines are of no kind that Codex writes"),
@@ -80,19 +84,29 @@ impl FileLines {
     }
 }
 
+/// A line of a known kind in an unknown shape still comes, but its content is lost to a transcript.
+fn parse_into(line: Result<Line, LineError>, ready: &mut VecDeque<Parsed>) {
+    let number = line.as_ref().map_or(0, |line| line.number);
+    let line = parse_line(line, true).map(Arc::new);
+    if line.as_ref().is_ok_and(|line| line.is_misshapen()) {
+        ready.push_back(Err(format!("line {number} has fields that do not fit its type")));
+    }
+    ready.push_back(line);
+}
+
 impl Iterator for FileLines {
     type Item = Parsed;
 
     fn next(&mut self) -> Option<Parsed> {
-        if let Some(line) = self.probed.pop_front() {
-            return Some(line);
-        }
-        Some(match self.lines.as_mut()?.next()? {
-            Err(LineError::Io(error)) => {
-                self.lines = None;
-                Err(format!("the rest cannot be read: {error}"))
+        if self.ready.is_empty() {
+            match self.lines.as_mut()?.next()? {
+                Err(LineError::Io(error)) => {
+                    self.lines = None;
+                    return Some(Err(format!("the rest cannot be read: {error}")));
+                }
+                line => parse_into(line, &mut self.ready),
             }
-            line => parse_line(line, true),
-        })
+        }
+        self.ready.pop_front()
     }
 }

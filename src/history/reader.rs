@@ -92,7 +92,7 @@ impl<T> Follow<T> {
                 continue;
             };
             let line = match tokio::time::timeout(SEARCH_INTERVAL, tail.next()).await {
-                Ok(Tailed::Line(line)) => Ok(line),
+                Ok(Tailed::Line(line)) => Ok(Arc::new(line)),
                 Ok(Tailed::Error(message)) => Err(message),
                 Ok(Tailed::Opened(path)) => {
                     // Any file but the one that was being read is a revert's.
@@ -131,7 +131,7 @@ impl View<Event> for Committed {
             out.push_back(Draft::new(Channel::Committed, kind).stamp(self.seq, self.ts));
         };
         match record {
-            Ok((line, file)) => committed::events(&Arc::new(line), &file).for_each(publish),
+            Ok((line, file)) => committed::events(&line, &file).for_each(publish),
             Err(Problem { file, message }) => publish(Kind::Error { message, file }),
         }
     }

@@ -13,7 +13,7 @@ use super::{CodexHome, Error, Problem, RolloutFile, Start, Tail};
 use crate::protocol::rollout::{HistoryBase, RolloutLine, SessionMeta};
 
 /// A line and its file.
-pub(super) type Record = Result<(RolloutLine, Arc<str>), Problem>;
+pub(super) type Record = Result<(Arc<RolloutLine>, Arc<str>), Problem>;
 
 /// An open thread, ready to be read as [entries](Thread::entries) or [events](Thread::events).
 pub struct Thread {

@@ -3,32 +3,34 @@
 use std::sync::Arc;
 
 use crate::event::{Kind, Payload};
-use crate::protocol::rollout::{Message, RolloutItem, RolloutLine};
+use crate::protocol::rollout::{Message, ResponseItem, RolloutItem, RolloutLine};
 
 pub(crate) fn events(line: &Arc<RolloutLine>, file: &Arc<str>) -> impl Iterator<Item = Kind> {
     let payload = || Payload(line.clone());
-    let raw = Kind::RolloutLine { line: line.clone(), file: file.clone() };
-    let typed = match line.item {
-        RolloutItem::SessionMeta(_) => {
-            Some(Kind::SessionMeta { meta: payload(), file: file.clone() })
-        }
-        RolloutItem::ResponseItem(_) => {
-            Some(Kind::ResponseItem { item: payload(), file: file.clone() })
-        }
-        _ => None,
-    };
-    let message = line.message().map(|message| {
-        let text = message.text();
-        Kind::TurnCommitted {
-            turn_id: message_id(line, message, &text),
-            role: message.role.clone(),
-            text,
-            injected: message.is_injected(),
-            item: payload(),
-            file: file.clone(),
-        }
-    });
-    [Some(raw), typed, message].into_iter().flatten()
+    // Each is built only when it is taken: a `Kind` is large, and most lines make one or two.
+    (0..3).map_while(move |step| {
+        Some(match (step, &line.item) {
+            (0, _) => Kind::RolloutLine { line: line.clone(), file: file.clone() },
+            (1, RolloutItem::SessionMeta(_)) => {
+                Kind::SessionMeta { meta: payload(), file: file.clone() }
+            }
+            (1, RolloutItem::ResponseItem(_)) => {
+                Kind::ResponseItem { item: payload(), file: file.clone() }
+            }
+            (2, RolloutItem::ResponseItem(ResponseItem::Message(message))) => {
+                let text = message.text();
+                Kind::TurnCommitted {
+                    turn_id: message_id(line, message, &text),
+                    role: message.role.clone(),
+                    text,
+                    injected: message.is_injected(),
+                    item: payload(),
+                    file: file.clone(),
+                }
+            }
+            _ => return None,
+        })
+    })
 }
 
 /// The message's id, or a fingerprint that is the same each time the line is read.

@@ -219,6 +219,18 @@ fn a_bad_line_is_reported_by_number_and_the_rest_still_comes() {
 }
 
 #[test]
+fn a_known_kind_in_a_strange_shape_is_reported_and_an_unknown_kind_is_not() {
+    let scratch = Scratch::new();
+    let path = scratch.thread(1, "/", "a");
+    append(&path, line("novel", json!(7)) + &line("event_msg", json!({"type": "novel"})));
+    append(&path, line("response_item", json!({"type": "message", "role": 7})));
+    assert_eq!(
+        story(&scratch.home, &id(1)),
+        "turn|> a|< ok|! line 8 has fields that do not fit its type|Completed"
+    );
+}
+
+#[test]
 fn a_cut_compressed_file_gives_what_it_has_and_one_problem() {
     let scratch = Scratch::new();
     let path = scratch.thread(1, "/", "first");

@@ -21,6 +21,7 @@ pub struct RolloutLine {
     /// What the line holds.
     pub item: RolloutItem,
     raw: String,
+    misshapen: bool,
 }
 
 /// The payload of a rollout line, by the line's `type`.
@@ -58,13 +59,18 @@ impl RolloutLine {
                 _ => Envelope::in_any_form(&raw)?,
             },
         };
-        let Envelope { timestamp, ordinal, item, .. } = envelope;
-        Ok(Self { timestamp, ordinal, item, raw })
+        let Envelope { timestamp, ordinal, item, misshapen, .. } = envelope;
+        Ok(Self { timestamp, ordinal, item, raw, misshapen })
     }
 
     /// The line as Codex wrote it, less any credentials in the repository's URL.
     pub fn raw(&self) -> &str {
         &self.raw
+    }
+
+    /// Whether the line is of a known kind, but has fields that do not fit it.
+    pub(crate) fn is_misshapen(&self) -> bool {
+        self.misshapen
     }
 
     /// The whole payload, unknown fields included. A line with no envelope is its own payload.
@@ -137,6 +143,7 @@ struct Envelope {
     ordinal: Option<u64>,
     item: RolloutItem,
     wrapped: bool,
+    misshapen: bool,
 }
 
 #[derive(Deserialize)]
@@ -158,17 +165,19 @@ impl Envelope {
         let wrapped = payload.is_some();
         let item = match (kind, payload) {
             (Some(kind), Some(payload)) => Content(&kind, PhantomData).deserialize(payload).ok(),
-            (None, Some(_)) => None,
+            (None, Some(_)) => Some(RolloutItem::Other),
             (Some(_), None) => match serde_json::from_str(raw) {
-                Ok(ResponseItem::Other) | Err(_) => None,
-                Ok(item) => Some(RolloutItem::ResponseItem(item)),
+                Ok(ResponseItem::Other) => Some(RolloutItem::Other),
+                item => item.ok().map(RolloutItem::ResponseItem),
             },
             (None, None) => serde_json::from_str::<Box<SessionMeta>>(raw)
                 .ok()
                 .filter(|meta| meta.id.as_str().len() == 36 && meta.timestamp.is_some())
-                .map(RolloutItem::SessionMeta),
+                .map(RolloutItem::SessionMeta)
+                .or(Some(RolloutItem::Other)),
         };
-        Ok(Self { timestamp, ordinal, item: item.unwrap_or_default(), wrapped })
+        let misshapen = item.is_none();
+        Ok(Self { timestamp, ordinal, item: item.unwrap_or_default(), wrapped, misshapen })
     }
 }
 
@@ -193,7 +202,8 @@ impl<'de> Visitor<'de> for Envelope {
                 "ordinal" => self.ordinal = map.next_value()?,
                 "type" => kind = map.next_value()?,
                 "payload" => {
-                    let Key(kind) = kind.as_ref().ok_or(de::Error::missing_field("type"))?;
+                    let Key(kind) =
+                        kind.as_ref().ok_or_else(|| de::Error::missing_field("type"))?;
                     self.item = map.next_value_seed(Content(kind, PhantomData))?;
                     self.wrapped = true;
                 }
