@@ -16,6 +16,7 @@ use crate::protocol::{CallId, TurnId};
 pub(crate) struct RolloutSource {
     turn: Option<Turn>,
     total: TokenUsage,
+    ordinal: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -43,6 +44,10 @@ impl RolloutSource {
     /// `now` stands in for a timestamp that the line lacks.
     pub fn read(&mut self, line: &RolloutLine, now: u64) -> Vec<Observation> {
         let mut facts = Vec::new();
+        // A revert takes the totals back too, so reaching the same ones again is no repeat.
+        if std::mem::replace(&mut self.ordinal, line.ordinal) > line.ordinal {
+            self.total = TokenUsage::default();
+        }
         if let Some(EventMsg::TaskStarted { turn_id, .. }) = line.event_msg() {
             let written = || line.written_at().unwrap_or(now);
             let id = turn_id.clone().unwrap_or_else(|| format!("rollout-{}", written()).into());

@@ -337,7 +337,10 @@ async fn following_goes_on_in_the_file_of_a_revert() {
     while gist(&soon(follow.next()).await) != "< undone" {}
     fs::create_dir_all(new.parent().unwrap()).unwrap();
     fs::write(new, text).unwrap();
-    for expected in format!("Completed|Undone {{ turns: None }}|{KEPT}").split('|') {
-        assert_eq!(gist(&soon(follow.next()).await), expected);
+    let mut rest = Vec::new();
+    for _ in 0..6 {
+        rest.push(soon(follow.next()).await);
     }
+    assert_eq!(input_tokens(&rest), [Some(100), Some(100)]);
+    assert_eq!(gists(rest).join("|"), format!("Completed|Undone {{ turns: None }}|{KEPT}"));
 }
