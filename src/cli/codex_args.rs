@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use codex_headless::Options;
 use codex_headless::event::Source;
+use codex_headless::history::CodexHome;
 use codex_headless::policy::Policy;
 
 use super::Failure;
@@ -33,8 +34,10 @@ impl CodexArgs {
         if let Some(codex) = &self.codex {
             options = options.codex(codex);
         }
-        if let Some(thread) = &self.resume {
-            options = options.resume(thread.as_str().into());
+        if let Some(name) = &self.resume {
+            let file =
+                CodexHome::from_env().resolve(name, Some(&self.dir)).map_err(Failure::bad_input)?;
+            options = options.resume(file.thread_id);
         }
         Ok(options)
     }

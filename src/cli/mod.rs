@@ -1,14 +1,15 @@
 //! The command line: one file a command, on the library's public API alone.
 
-mod answer_file;
 mod ask;
 mod codex_args;
 mod demo;
 mod failure;
 mod input;
+mod out_file;
 mod output;
 mod policy;
 mod progress;
+mod replay;
 mod run;
 mod sessions;
 mod show;
@@ -42,6 +43,7 @@ enum Command {
     Demo(demo::Demo),
     Run(run::Run),
     Wrap(wrap::Wrap),
+    Replay(replay::Command),
     /// Try out a policy file
     #[command(subcommand)]
     Policy(policy::Command),
@@ -60,6 +62,7 @@ impl Command {
         match self {
             Self::Demo(command) => command.run().await,
             Self::Run(command) => command.run().await,
+            Self::Replay(command) => command.run().await,
             Self::Wrap(command) => command.run().await,
             Self::Policy(command) => command.run(),
             Self::Sessions(args) => sessions::run(args),

@@ -1,8 +1,10 @@
 //! Writing to standard output and standard error.
 
 use std::borrow::Cow;
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
+
+use serde::Serialize;
 
 use super::Failure;
 
@@ -34,4 +36,41 @@ pub fn print(line: impl Display) -> Result<(), Failure> {
 /// Prints a line on standard error, made printable. A closed standard error stops nothing.
 pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+}
+
+/// The same JSON, with escapes for the control characters that JSON itself lets through.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    // The lead bytes of everything that `printable` escapes and that JSON may hold raw.
+    let bytes = json.as_bytes();
+    let suspect = memchr::memchr3(0x7f, 0xc2, 0xe2, bytes).or(memchr::memchr(b'\r', bytes));
+    if suspect.is_none() {
+        return json.into();
+    }
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            // Raw, it can only lie between tokens.
+            '\r' => shown.push(' '),
+            '\u{7f}'.. if matches!(printable(c.encode_utf8(&mut [0; 4])), Cow::Owned(_)) => {
+                let _ = write!(shown, "\\u{:04x}", c as u32);
+            }
+            _ => shown.push(c),
+        }
+    }
+    shown.into()
+}
+
+/// Prints a value as one line of JSON.
+pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+    print_events([value])
+}
+
+/// Prints many values at once, a line of JSON each.
+pub fn print_events(values: impl IntoIterator<Item = impl Serialize>) -> Result<(), Failure> {
+    let mut stdout = io::BufWriter::new(io::stdout().lock());
+    for value in values {
+        let json = serde_json::to_string(&value).map_err(io::Error::from)?;
+        writeln!(stdout, "{}", printable_json(&json))?;
+    }
+    Ok(stdout.flush()?)
 }

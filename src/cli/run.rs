@@ -7,11 +7,11 @@ use clap::Args;
 use codex_headless::event::{Action, Condition, ConditionState, Event, Kind, Outcome, TurnStatus};
 use codex_headless::{Error, Filter, Options, Overflow, Session, Subscription, normalize_prompt};
 
-use super::answer_file::AnswerFile;
 use super::ask::{Person, Reply, describe};
 use super::codex_args::SessionArgs;
 use super::failure::Status;
-use super::output::{note, print};
+use super::out_file::OutFile;
+use super::output::{note, print_json};
 use super::progress::Progress;
 use super::{Failure, input};
 
@@ -48,7 +48,7 @@ impl Run {
     pub async fn run(self) -> Result<(), Failure> {
         let read = |prompt: &String| Ok(normalize_prompt(&input::prompt(prompt)?)?);
         let prompts = self.prompts.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;
-        let output = self.output.as_deref().map(AnswerFile::open).transpose()?;
+        let output = self.output.as_deref().map(OutFile::open).transpose()?;
         let view = if self.json {
             View::Json { all: self.all }
         } else {
@@ -62,7 +62,7 @@ impl Run {
             announce: false,
         };
         let last = job.run(self.session.options()?).await?;
-        output.map_or(Ok(()), |output| output.write(&last))
+        output.map_or(Ok(()), |output| output.write(last.as_bytes()))
     }
 }
 
@@ -79,7 +79,7 @@ impl View {
     fn show(&mut self, event: &Event) -> Result<(), Failure> {
         match self {
             Self::Text(progress) => progress.get_or_insert_with(Progress::new).show(event),
-            Self::Json { .. } => print(event.to_json()),
+            Self::Json { .. } => print_json(event),
         }
     }
 }

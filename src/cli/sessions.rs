@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use codex_headless::history::{CodexHome, ListOptions, SessionInfo};
 
-use super::show::{local_time, one_line, printable_json};
+use super::output::printable_json;
+use super::show::{local_time, one_line};
 use super::{Failure, output};
 
 #[derive(clap::Args)]

@@ -1,7 +1,6 @@
 //! `show`: the transcript of one session.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 
 use codex_headless::event::{Event, Kind, Tool, ToolCall, ToolResult, ToolStatus, TurnStatus};
@@ -9,6 +8,7 @@ use codex_headless::history::{CodexHome, Entry, Reader};
 use futures_util::FutureExt;
 
 use super::Failure;
+use super::output::printable_json;
 use super::output::{self, printable};
 
 /// How much of a tool's input and output is shown without `--all`.
@@ -209,26 +209,4 @@ pub fn local_time(millis: u64) -> String {
     time.map_or("-".into(), |time| {
         time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     })
-}
-
-/// The same JSON, with escapes for the control characters that JSON itself lets through.
-pub fn printable_json(json: &str) -> Cow<'_, str> {
-    // The lead bytes of everything that `printable` escapes and that JSON may hold raw.
-    let bytes = json.as_bytes();
-    let suspect = memchr::memchr3(0x7f, 0xc2, 0xe2, bytes).or(memchr::memchr(b'\r', bytes));
-    if suspect.is_none() {
-        return json.into();
-    }
-    let mut shown = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            // Raw, it can only lie between tokens.
-            '\r' => shown.push(' '),
-            '\u{7f}'.. if matches!(printable(c.encode_utf8(&mut [0; 4])), Cow::Owned(_)) => {
-                let _ = write!(shown, "\\u{:04x}", c as u32);
-            }
-            _ => shown.push(c),
-        }
-    }
-    shown.into()
 }

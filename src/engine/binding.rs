@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::io::{Context, Errand, Output};
 use super::turns::Turns;
 use crate::event::{Channel, Draft, Kind};
-use crate::history::RolloutFile;
+use crate::protocol::rollout::RolloutFile;
 use crate::protocol::{ThreadId, uuid_time};
 
 /// How long before we learn of a switch its first turn may have begun.

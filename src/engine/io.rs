@@ -60,6 +60,7 @@ pub(crate) struct Watch {
 pub(crate) struct Setup {
     /// The best source that this session has.
     pub source: Source,
+    pub cwd: Option<PathBuf>,
     pub size: Size,
     pub scrollback: usize,
     pub snapshot_interval_ms: u64,
@@ -71,6 +72,7 @@ impl Default for Setup {
     fn default() -> Self {
         Self {
             source: Source::Rollout,
+            cwd: None,
             size: Size::default(),
             scrollback: 1000,
             snapshot_interval_ms: 16,

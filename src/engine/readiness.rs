@@ -13,6 +13,8 @@ pub(super) struct Readiness {
     stage: Stage,
     /// Whether the trust dialog has been shown.
     asked_trust: bool,
+    /// The frame that was on screen when start-up was seen to be over. It has a stand-in composer.
+    configured_at: Option<u64>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -50,6 +52,7 @@ impl Readiness {
     pub fn keeps(&mut self, fresh: bool) -> bool {
         let is_stale = std::mem::take(&mut self.asked_trust) && fresh && !self.is_ready();
         if !self.is_ready() {
+            self.configured_at = None;
             self.stage = if is_stale { Stage::Stale } else { Stage::Starting };
         }
         !is_stale
@@ -73,12 +76,15 @@ impl Readiness {
         if let Some(dialog) = screen.view.dialog() {
             self.asked_trust |= matches!(dialog.state, ConditionState::Trust(_));
         }
+        self.configured_at = configured.then(|| self.configured_at.unwrap_or(screen.frames));
+        let configured = self.configured_at.is_some_and(|frame| frame < screen.frames);
         let composer = screen.view.composer();
         let (stage, change) = match (&self.stage, composer) {
             (Stage::Ready, _) => return None,
             (Stage::Renewing { until }, _) if cx.is_due(*until) => (Stage::Starting, None),
             (Stage::Renewing { .. }, _) | (Stage::Stale, None) => return None,
             (_, None) => (Stage::Starting, None),
+            (Stage::Stale, _) if !configured => return None,
             (Stage::Stale, Some(composer)) if composer.is_empty() && !working => {
                 (Stage::Renewing { until: cx.now + 2 * UNTITLED }, Some(Change::Renew))
             }

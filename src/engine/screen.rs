@@ -15,6 +15,7 @@ const RECENT: Window = Window::Recent(200);
 #[derive(Debug, Default)]
 pub(super) struct Screen {
     pub view: View,
+    pub frames: u64,
     pub title: Title,
     status: Option<ProgramStatus>,
     /// Whether this title has a spinner at all. If so it outranks the status row, which a message
@@ -44,6 +45,7 @@ impl Screen {
     }
 
     pub fn frame(&mut self, terminal: &Terminal, cx: &mut Context) {
+        self.frames += 1;
         let mut view = View::read(terminal);
         match view.dialog().map(|dialog| &dialog.state) {
             Some(ConditionState::Menu(menu)) if menu.is_login() => self.veiled = true,

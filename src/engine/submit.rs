@@ -16,6 +16,7 @@ use crate::tui::Composer;
 
 /// Some releases leave a paste unread until more input comes, so an empty one follows after this.
 const NUDGE: u64 = 250;
+const RETAB: u64 = 40;
 /// How old the last paste may be when Enter is pressed.
 const FRESH: u64 = 600;
 /// How long Codex may show no sign of what it was given.
@@ -67,7 +68,11 @@ enum Stage {
         at: u64,
         nudge: u64,
     },
-    Pressed,
+    /// Codex drops a Tab while it starts or switches thread. Another does no harm, so it is pressed
+    /// `again` for as long as the draft stays.
+    Pressed {
+        again: Option<u64>,
+    },
 }
 
 /// A prompt that waits for its turn.
@@ -92,7 +97,7 @@ impl Submitter {
     /// A draft that is left behind is cleared by the next job.
     pub fn cancel(&mut self, id: CommandId) {
         self.waiting.retain(|job| job.id != id);
-        self.typing.take_if(|(job, stage)| job.id == id && !matches!(stage, Stage::Pressed));
+        self.typing.take_if(|(job, stage)| job.id == id && !matches!(stage, Stage::Pressed { .. }));
     }
 
     /// The prompt that Codex has been given and has not confirmed.
@@ -123,7 +128,7 @@ impl Submitter {
             |(job, stage)| match stage {
                 Stage::Clearing { at } => at + 4 * NUDGE,
                 Stage::Pasting { nudge, .. } => *nudge,
-                Stage::Pressed => job.since + job.patience(),
+                Stage::Pressed { again } => again.unwrap_or(job.since + job.patience()),
             },
         );
         typing.into_iter().chain(self.sent.as_ref().and_then(|sent| sent.until)).min()
@@ -203,16 +208,26 @@ impl Submitter {
         let Some(composer) = composer(now) else {
             job.since = cx.now;
             return match stage {
-                Stage::Pressed if job.delivery == Delivery::Slash => job.taken(cx),
+                Stage::Pressed { .. } if job.delivery == Delivery::Slash => job.taken(cx),
                 stage => Some((job, stage)),
             };
         };
         let is_late = cx.is_due(job.since + job.patience());
         let stage = match stage {
-            Stage::Pressed if composer.draft.is_none() => return job.taken(cx),
-            Stage::Pressed if is_late => {
+            Stage::Pressed { .. } if composer.draft.is_none() => return job.taken(cx),
+            Stage::Pressed { .. } if is_late => {
                 self.sent.take_if(|sent| sent.id == job.id);
                 job.fail(if job.delivery == Delivery::Slash { "Codex does not know that command, or cannot run it now" } else { "the text is in the composer, but Codex did not take the key that submits it" }, cx)
+            }
+            Stage::Pressed { again: Some(again) } if cx.is_due(again) => {
+                let is_ours = composer
+                    .draft
+                    .as_ref()
+                    .is_some_and(|draft| is_draft_of(draft, &job.pastes.concat()));
+                is_ours.then(|| cx.keys("\t"));
+                Some(Stage::Pressed {
+                    again: Some(cx.now + (cx.now - job.since).clamp(RETAB, NUDGE)),
+                })
             }
             Stage::Clearing { at } if composer.is_empty() || cx.is_due(at + 4 * NUDGE) => {
                 job.begin(composer, cx)
@@ -272,7 +287,7 @@ impl Submitter {
                 until: None,
             });
         }
-        Some(Stage::Pressed)
+        Some(Stage::Pressed { again: (!enter).then_some(cx.now + RETAB) })
     }
 }
 

@@ -1,7 +1,9 @@
 //! The text of a message so far, shared between its deltas.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use crate::lock;
 
 /// All text of a message up to one delta. The deltas of a message share one buffer, so holding
 /// this costs nothing until it is read.
@@ -25,12 +27,12 @@ impl RunningText {
 
     /// Borrows the text. The message cannot grow meanwhile, so `read` should be quick.
     pub fn with<T>(&self, read: impl FnOnce(&str) -> T) -> T {
-        read(&self.buffer.lock().unwrap_or_else(PoisonError::into_inner)[..self.len])
+        read(&lock(&self.buffer)[..self.len])
     }
 
     /// Only the newest holder may push.
     pub(crate) fn push(&mut self, text: &str) {
-        let mut buffer = self.buffer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut buffer = lock(&self.buffer);
         buffer.push_str(text);
         self.len = buffer.len();
     }

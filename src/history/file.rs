@@ -1,14 +1,14 @@
 //! The lines of one rollout file, plain or compressed.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::fs;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Error;
 use crate::protocol::rollout::{RolloutItem, RolloutLine, SessionMeta};
-use crate::protocol::{Line, LineError, Lines};
+use crate::protocol::{Line, LineError, Lines, contents};
 
 /// A file is a rollout if one of its first lines is a rollout's.
 const PROBED_LINES: usize = 16;
@@ -30,16 +30,6 @@ pub(super) fn parse_line(
             false => format!("a line is not a rollout line: {error}"),
         }
     })
-}
-
-pub(super) fn is_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "zst")
-}
-
-/// The bytes of a rollout, decompressed.
-pub(super) fn contents(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    let file = File::open(path)?;
-    Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
 }
 
 /// A file that is known to be a rollout, as an iterator over its lines.

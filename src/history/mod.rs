@@ -29,9 +29,10 @@ mod transcript;
 mod undone;
 mod wake;
 
+pub use crate::protocol::rollout::RolloutFile;
 pub use entry::Entry;
 pub use error::{Error, Problem};
-pub use home::{CodexHome, RolloutFile};
+pub use home::CodexHome;
 pub use list::{ListOptions, SessionInfo, SessionPage};
 pub use reader::{Follow, ReadOptions, Reader, TranscriptPage};
 pub use tail::{Start, Tail, Tailed};

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::file::{BUFFER_BYTES, FileLines, contents};
+use super::file::{BUFFER_BYTES, FileLines};
 use super::reader::View;
 use super::transcript::Transcript;
 use super::{CodexHome, Entry, SessionInfo, Thread};
+use crate::protocol::contents;
 use crate::protocol::rollout::string_field;
 use crate::protocol::{LineError, Lines};
 

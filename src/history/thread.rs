@@ -6,10 +6,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::file::{FileLines, Parsed, is_compressed};
+use super::file::{FileLines, Parsed};
 use super::home::rollouts_in;
 use super::undone::undone;
 use super::{CodexHome, Error, Problem, RolloutFile, Start, Tail};
+use crate::protocol::is_compressed;
 use crate::protocol::rollout::{HistoryBase, RolloutLine, SessionMeta};
 
 /// A line and its file.

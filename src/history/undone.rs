@@ -6,7 +6,8 @@ use std::path::Path;
 
 use memchr::memmem::Finder;
 
-use super::file::{BUFFER_BYTES, FileLines, contents};
+use super::file::{BUFFER_BYTES, FileLines};
+use crate::protocol::contents;
 use crate::protocol::rollout::EventMsg;
 
 const MARK: &[u8] = b"\"thread_rolled_back\"";

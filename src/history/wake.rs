@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
+
+use crate::lock;
 
 static WATCHER: Mutex<Option<RecommendedWatcher>> = Mutex::new(None);
 /// Apart from `WATCHER`, whose calls wait for the very thread that reads this.
@@ -59,8 +61,4 @@ fn wake(event: notify::Result<notify::Event>) {
     for path in event.iter().flat_map(|event| &event.paths) {
         all.get(path).into_iter().flatten().for_each(|sleeper| sleeper.notify_one());
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -49,7 +49,12 @@ pub enum CastError {
 impl Asciicast {
     /// Reads a whole file.
     pub fn read(reader: impl BufRead) -> Result<Self, CastError> {
-        let mut lines = Lines::new(reader);
+        Self::from_lines(Lines::new(reader))
+    }
+
+    pub(crate) fn from_lines(
+        mut lines: impl Iterator<Item = Result<Line, LineError>>,
+    ) -> Result<Self, CastError> {
         let invalid = |line, problem| CastError::Invalid { line, problem };
         let Line { number, text } =
             lines.next().ok_or(invalid(1, "the file is empty".into()))??;

@@ -1,6 +1,8 @@
 //! The one reader of line-based files: rollouts, recordings, asciicasts and exec streams.
 
-use std::io::{self, BufRead};
+use std::fs::File;
+use std::io::{self, BufRead, Read};
+use std::path::Path;
 
 /// The longest line that is read, 256 MiB. A longer one is reported and skipped.
 pub const MAX_LINE_BYTES: usize = 256 << 20;
@@ -116,6 +118,16 @@ impl<R: BufRead> Iterator for Lines<R> {
     fn next(&mut self) -> Option<Self::Item> {
         self.next_complete().or_else(|| self.end_line())
     }
+}
+
+pub(crate) fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
+/// The bytes of a file, decompressed if it is named `*.zst`.
+pub(crate) fn contents(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    let file = File::open(path)?;
+    Ok(if is_compressed(path) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
 }
 
 #[cfg(test)]

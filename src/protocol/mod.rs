@@ -12,4 +12,5 @@ mod version;
 pub(crate) use ids::uuid_time;
 pub use ids::{CallId, ConditionId, ItemId, ThreadId, TurnId};
 pub use lines::{Line, LineError, Lines, MAX_LINE_BYTES};
+pub(crate) use lines::{contents, is_compressed};
 pub use version::Version;

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 #[derive(Debug)]
 pub(crate) struct Clock {
     base: (Duration, Instant),
+    /// In a replay, the time is that of the last input.
+    stopped: Option<u64>,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { base: (Duration::ZERO, Instant::now()) }
+        Self { base: (Duration::ZERO, Instant::now()), stopped: None }
     }
 }
 
@@ -19,6 +21,10 @@ impl Clock {
         let (wall, instant) =
             (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now());
         self.base = (wall.max(self.base.0 + (instant - self.base.1)), instant);
-        self.base.0.as_millis() as u64
+        self.stopped.unwrap_or(self.base.0.as_millis() as u64)
+    }
+
+    pub fn stop_at(&mut self, time: u64) {
+        self.stopped = Some(time);
     }
 }

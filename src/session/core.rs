@@ -45,8 +45,7 @@ pub(super) struct Core {
     pub secrets: Secrets,
     /// The deadline that the driver sleeps until.
     pub alarm: Option<u64>,
-    /// In a replay, commands go here, to be held against the recorded ones.
-    pub replayed: Option<Vec<(CommandId, Command)>>,
+    pub replay: Option<Replaying>,
     /// Set while the session ends, when nothing holds it back.
     pub ending: bool,
     recorder: Option<Recorder>,
@@ -56,6 +55,15 @@ pub(super) struct Core {
     blocked: Option<Arc<Event>>,
     calls: HashMap<CommandId, Call>,
     last_call: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Replaying {
+    /// The user's commands, which wait here to be held against the recorded ones.
+    pub asked: Vec<(CommandId, Command)>,
+    pub diverged: Option<String>,
+    /// What was watched when it was recorded.
+    watch: Watch,
 }
 
 #[derive(Debug)]
@@ -98,7 +106,11 @@ impl Shared {
         let mut core = self.core();
         (core.recorder, core.secrets, core.started) = (recorder, Secrets::of(&self.options), true);
         drop(core);
-        self.input(Input::Start(Setup { source, ..self.options.setup.clone() }));
+        self.input(Input::Start(Setup {
+            source,
+            cwd: Some(self.options.cwd.clone()),
+            ..self.options.setup.clone()
+        }));
         self.update_watch();
         Ok(())
     }
@@ -107,6 +119,21 @@ impl Shared {
         let mut core = self.core();
         let now = core.clock.now();
         self.handle(&mut core, now, input);
+    }
+
+    /// Takes an input of a recording, at its own time.
+    pub fn replay(&self, at: u64, input: Input) {
+        let mut core = self.core();
+        core.clock.stop_at(at);
+        match (input, &mut core.replay) {
+            (Input::Watch(watch), Some(replay)) => replay.watch = watch,
+            (input @ Input::Start(_), _) => {
+                core.watch = Watch::default();
+                self.handle(&mut core, at, input);
+            }
+            (input, _) => return self.handle(&mut core, at, input),
+        }
+        self.rewatch(&mut core, at);
     }
 
     /// Runs the engine, and then the policy, which so comes before any subscriber.
@@ -157,9 +184,9 @@ impl Shared {
     }
 
     fn submit(&self, core: &mut Core, now: u64, id: CommandId, command: Command) {
-        match &mut core.replayed {
-            Some(asked) => {
-                asked.push((id, command));
+        match &mut core.replay {
+            Some(replay) => {
+                replay.asked.push((id, command));
                 self.tell(Message::Alarm);
             }
             None => self.handle(core, now, Input::Command(id, command)),
@@ -172,7 +199,7 @@ impl Shared {
         impl Drop for Withdraw<'_> {
             fn drop(&mut self) {
                 let mut core = self.0.core();
-                if core.calls.remove(&self.1).is_some() && core.replayed.is_none() {
+                if core.calls.remove(&self.1).is_some() && core.replay.is_none() {
                     drop(core);
                     self.0.input(Input::Cancel(self.1));
                 }
@@ -226,11 +253,7 @@ impl Shared {
 
     fn rewatch(&self, core: &mut Core, now: u64) {
         let watch = core.wanted();
-        if core.started
-            && core.replayed.is_none()
-            && core.engine.exit().is_none()
-            && std::mem::replace(&mut core.watch, watch) != watch
-        {
+        if core.check_running().is_ok() && std::mem::replace(&mut core.watch, watch) != watch {
             self.handle(core, now, Input::Watch(watch));
         }
     }
@@ -266,6 +289,9 @@ impl Shared {
 
 impl Core {
     pub fn check_running(&self) -> Result<(), Error> {
+        if let Some(why) = self.replay.as_ref().and_then(|replay| replay.diverged.clone()) {
+            return Err(Error::Diverged(why));
+        }
         match self.engine.exit() {
             Some(why) => Err(Error::Exited(why.into())),
             None if !self.started => Err(Error::WrongStage("has not been started")),
@@ -273,11 +299,13 @@ impl Core {
         }
     }
 
-    pub fn wanted(&self) -> Watch {
+    fn wanted(&self) -> Watch {
         let any = |wants: fn(&Filter) -> bool| self.queues.iter().any(|queue| wants(&queue.filter));
+        let recorded = self.replay.as_ref().map(|replay| replay.watch).unwrap_or_default();
         Watch {
-            snapshots: any(|f| f.snapshots || f.channels.contains(&Channel::Shadow)),
-            pty_data: any(|f| f.pty_data),
+            snapshots: recorded.snapshots
+                || any(|f| f.snapshots || f.channels.contains(&Channel::Shadow)),
+            pty_data: recorded.pty_data || any(|f| f.pty_data),
         }
     }
 

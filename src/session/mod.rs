@@ -9,6 +9,7 @@ mod link_fit;
 mod options;
 mod program;
 mod pty;
+mod replayed;
 mod secrets;
 mod subscription;
 
@@ -22,15 +23,17 @@ pub use program::Program;
 pub use pty::{Feed, HostPty};
 pub use subscription::{Filter, Overflow, Subscription, Turn};
 
-use self::core::Shared;
+use self::core::{Replaying, Shared};
 use crate::engine::{Answer, Cause, Command, Delivery, Exit, Input};
 use crate::event::{Action, Channel, Conditions, Kind, Source};
 use crate::protocol::ConditionId;
+use crate::recording::Recording;
 use crate::terminal::{Size, Terminal, Window};
 use crate::{Error, State, lock, tui};
 use driver::{Driver, Message};
 use launch::Backend;
 use pty::{Managed, ToPty};
+use replayed::Replayer;
 use subscription::Span;
 
 /// One interactive Codex.
@@ -52,6 +55,8 @@ pub struct Session {
 struct Owner {
     shared: Arc<Shared>,
     stage: Mutex<Stage>,
+    /// What a start plays in Codex's place.
+    recording: Mutex<Option<Recording>>,
 }
 
 #[derive(Debug)]
@@ -80,13 +85,44 @@ impl Session {
             owner: Arc::new(Owner {
                 shared: shared.clone(),
                 stage: Mutex::new(Stage::Inert(messages)),
+                recording: Mutex::default(),
             }),
             shared,
         }
     }
 
+    /// An inert session that plays a recording, at once and with no Codex, when it is started.
+    ///
+    /// At each recorded prompt or answer it waits up to five seconds for the same from its user, or
+    /// from the policy in `options`. Anything else ends it with [`Error::Diverged`], which
+    /// [`Session::replayed`] reports.
+    pub fn replay(recording: Recording, options: Options) -> Self {
+        let session = Self::new(options);
+        *lock(&session.owner.recording) = Some(recording);
+        session
+    }
+
+    /// Waits for a replay's end. It fails if what was asked of it differed from the recording.
+    pub async fn replayed(&self) -> Result<(), Error> {
+        match self.exited().await {
+            diverged @ Error::Diverged(_) => Err(diverged),
+            _ => Ok(()),
+        }
+    }
+
     /// Starts Codex in a PTY of the session's own. It returns at once; see [`Session::ready`].
     pub async fn start(&self) -> Result<(), Error> {
+        if let Some(recording) = lock(&self.owner.recording).take() {
+            let (shared, messages) = (self.shared.clone(), self.leave_inert()?);
+            let mut core = shared.core();
+            (core.started, core.replay) = (true, Some(Replaying::default()));
+            drop(core);
+            tokio::spawn(
+                Replayer { last: driver::Last::new(shared.clone()), shared, messages }
+                    .run(recording),
+            );
+            return Ok(());
+        }
         let launch = self.prepare().await?;
         let backend = self.take_backend().ok_or(Error::WrongStage("has been started already"))?;
         let codex = Managed::spawn(&self.shared, launch, backend)
@@ -280,15 +316,20 @@ impl Session {
 
     /// Resizes the PTY and the mirror together, to within [`Size::clamped`].
     pub fn resize(&self, size: Size) -> Result<(), Error> {
-        self.shared.core().check_running()?;
-        self.shared.input(Input::Resize(size.clamped()));
+        if self.shared.core().pty.is_some() {
+            self.shared.input(Input::Resize(size.clamped()));
+        }
         self.send(ToPty::Resize(size.clamped()))
     }
 
     fn send(&self, work: ToPty) -> Result<(), Error> {
         let core = self.shared.core();
         core.check_running()?;
-        let _ = core.pty.as_ref().ok_or(Error::WrongStage("has no PTY attached"))?.send(work);
+        match &core.pty {
+            Some(pty) => drop(pty.send(work)),
+            None if core.replay.is_some() => {}
+            None => return Err(Error::WrongStage("has no PTY attached")),
+        }
         Ok(())
     }
 }

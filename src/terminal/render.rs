@@ -68,6 +68,11 @@ impl Terminal {
         })
     }
 
+    /// The screen with its colours and styles: no control characters but line breaks and SGR.
+    pub fn styled(&self) -> String {
+        self.parser.screen().contents_formatted_basic()
+    }
+
     /// The rows as plain text, without trailing blanks or blank rows.
     pub fn plain(&mut self, window: Window) -> String {
         self.render(window, Self::row)

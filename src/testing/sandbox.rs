@@ -21,7 +21,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// Makes them in the user's cache folder: Codex refuses a home in the temporary folder.
     pub fn new(model: &ScriptedModel) -> io::Result<Self> {
-        let sandbox = Self::untrusted(model)?;
+        let sandbox = Self::create(model)?;
         let project = toml::Value::from(sandbox.project().to_string_lossy().as_ref());
         sandbox.configure(&format!("[projects.{project}]\ntrust_level = \"trusted\""))?;
         Ok(sandbox)
@@ -29,6 +29,14 @@ impl Sandbox {
 
     /// Like [`Sandbox::new`], but Codex will show the trust dialog.
     pub fn untrusted(model: &ScriptedModel) -> io::Result<Self> {
+        let sandbox = Self::create(model)?;
+        // Some releases ask only about a folder that has settings of its own.
+        fs::create_dir(sandbox.project().join(".codex"))?;
+        fs::write(sandbox.project().join(".codex/config.toml"), "")?;
+        Ok(sandbox)
+    }
+
+    fn create(model: &ScriptedModel) -> io::Result<Self> {
         fs::create_dir_all(cache_dir())?;
         let dir = tempfile::Builder::new().prefix("sandbox-").tempdir_in(cache_dir())?;
         let sandbox = Self { root: dir.path().canonicalize()?, _dir: dir };

@@ -31,7 +31,8 @@ impl Title {
                 _ => c.is_ascii_hexdigit(),
             });
         Self {
-            is_set: !title.is_empty(),
+            // The run state comes a moment before the thread that follows it.
+            is_set: !matches!(title, "" | "Ready"),
             is_busy: (spinning && !is_starting) || asking,
             is_starting,
             thread_prefix: is_id.then(|| last.into()),

@@ -316,7 +316,6 @@ async fn by_default_codex_runs_under_the_same_settings_as_without_the_link() {
         let run = async |source: Option<Source>| {
             let rig = Rig::untrusted();
             rig.sandbox.configure(config).unwrap();
-            std::fs::create_dir(rig.file(".codex")).unwrap();
             std::fs::write(rig.file(".codex/config.toml"), "model_reasoning_effort = 'high'")
                 .unwrap();
             let mut options =

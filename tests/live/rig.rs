@@ -11,7 +11,7 @@ use codex_headless::{Feed, HostPty, Options, Session};
 use portable_pty::{Child, CommandBuilder, PtySize, native_pty_system};
 use serde_json::Value;
 
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn version() -> Version {
     std::env::var("CODEX_VERSION").map_or(Version::PINNED, |text| Version::parse(&text).unwrap())

@@ -4,6 +4,7 @@
 //! that Codex wrote is out of reach: see [`RolloutLine::raw`] and [`RolloutLine::payload`].
 
 mod event_msg;
+mod file_name;
 mod line;
 mod meta;
 mod response_item;
@@ -12,6 +13,7 @@ mod scan;
 pub use event_msg::{
     CodexError, EventMsg, FileChange, TokenInfo, TokenUsage, TurnItem, TurnOutcome,
 };
+pub use file_name::RolloutFile;
 pub use line::{RolloutItem, RolloutLine};
 pub use meta::{Compacted, GitInfo, HistoryBase, SessionMeta, TurnContext};
 pub(crate) use response_item::is_context;

@@ -1,4 +1,4 @@
-//! `-o FILE`: a file that is replaced whole, or not at all.
+//! An output file that is replaced whole, or not at all.
 
 use std::fs;
 use std::io::{self, Write};
@@ -9,23 +9,28 @@ use tempfile::NamedTempFile;
 
 use super::Failure;
 
-pub struct AnswerFile(PathBuf);
+/// Its path, and the mode that it gets if it is new.
+pub struct OutFile(PathBuf, u32);
 
-impl AnswerFile {
+impl OutFile {
     /// Fails now, before any turn is spent, if the file cannot be written.
     pub fn open(path: &Path) -> Result<Self, Failure> {
-        let file = Self(path.canonicalize().or_else(|_| std::path::absolute(path))?);
+        let file = Self(path.canonicalize().or_else(|_| std::path::absolute(path))?, 0o666);
         file.stage().map_err(|error| file.failure(&error))?;
         Ok(file)
     }
 
-    pub fn write(self, text: &str) -> Result<(), Failure> {
+    pub fn private(self) -> Self {
+        Self(self.0, 0o600)
+    }
+
+    pub fn write(self, bytes: &[u8]) -> Result<(), Failure> {
         let replace = || match self.stage()? {
             Some(mut staged) => {
-                staged.write_all(text.as_bytes())?;
+                staged.write_all(bytes)?;
                 staged.persist(&self.0).map(drop).map_err(|error| error.error)
             }
-            None => fs::write(&self.0, text),
+            None => fs::write(&self.0, bytes),
         };
         replace().map_err(|error| self.failure(&error))
     }
@@ -36,7 +41,7 @@ impl AnswerFile {
             Ok(file) if file.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
             Ok(file) if !file.is_file() => return Ok(None),
             Ok(file) => file.permissions(),
-            Err(_) => PermissionsExt::from_mode(0o666),
+            Err(_) => PermissionsExt::from_mode(self.1),
         };
         tempfile::Builder::new()
             .permissions(mode)
