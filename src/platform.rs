@@ -2,12 +2,12 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustix::process::{
     Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid,
@@ -184,6 +184,15 @@ pub(crate) fn find_program(program: &Path) -> io::Result<PathBuf> {
     places
         .find(runs)
         .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"))
+}
+
+/// When a file was put in place or last changed, which an installer cannot backdate.
+pub(crate) fn changed_at(path: &Path) -> Option<SystemTime> {
+    let file = path.metadata().ok()?;
+    Some(
+        SystemTime::UNIX_EPOCH
+            + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?),
+    )
 }
 
 /// Opens a file for writing that only its owner can read, whatever its mode was before.

@@ -21,9 +21,7 @@ const RETAB: u64 = 40;
 const FRESH: u64 = 600;
 /// How long Codex may show no sign of what it was given.
 const PATIENCE: u64 = 30_000;
-/// A slash command that is still in the composer after this long was not recognised.
-const SLASH_PATIENCE: u64 = 3000;
-const MAX_CLEARS: u8 = 4;
+const MAX_TRIES: u8 = 4;
 
 /// What the rest of the engine knows.
 #[derive(Clone, Copy)]
@@ -43,6 +41,10 @@ pub(super) struct Submitter {
     waiting: VecDeque<Job>,
     typing: Option<(Job, Stage)>,
     sent: Option<Sent>,
+    /// Steering and queued messages that Codex still holds. A prompt could be merged into their turn.
+    held: Vec<String>,
+    /// When an idle Codex is taken to have dropped them.
+    held_until: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -51,12 +53,12 @@ struct Job {
     delivery: Delivery,
     text: String,
     pastes: Vec<String>,
-    clears: u8,
+    tries: u8,
     /// When Codex last showed a sign of life.
     since: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 enum Stage {
     Clearing {
         at: u64,
@@ -68,11 +70,22 @@ enum Stage {
         at: u64,
         nudge: u64,
     },
-    /// Codex drops a Tab while it starts or switches thread. Another does no harm, so it is pressed
-    /// `again` for as long as the draft stays.
+    /// Codex drops a Tab while it starts or switches thread, and refuses some commands until it has
+    /// caught up with the end of a turn. So a draft that stays is looked at `again`.
     Pressed {
-        again: Option<u64>,
+        again: u64,
     },
+    /// Another Tab does no harm, but another Enter could confirm a menu that the first has opened.
+    /// A space is pasted instead: if it moves the cursor on `from` our draft, the first was refused.
+    Probing {
+        from: (u16, u16),
+    },
+}
+
+impl Stage {
+    fn is_pressed(self) -> bool {
+        matches!(self, Self::Pressed { .. } | Self::Probing { .. })
+    }
 }
 
 /// A prompt that waits for its turn.
@@ -90,14 +103,14 @@ impl Submitter {
     pub fn push(&mut self, id: CommandId, delivery: Delivery, text: &str) -> Result<(), Error> {
         let text = normalize_prompt(text)?;
         let pastes = pastes(delivery, &text)?;
-        self.waiting.push_back(Job { id, delivery, text, pastes, clears: 0, since: 0 });
+        self.waiting.push_back(Job { id, delivery, text, pastes, tries: 0, since: 0 });
         Ok(())
     }
 
     /// A draft that is left behind is cleared by the next job.
     pub fn cancel(&mut self, id: CommandId) {
         self.waiting.retain(|job| job.id != id);
-        self.typing.take_if(|(job, stage)| job.id == id && !matches!(stage, Stage::Pressed { .. }));
+        self.typing.take_if(|(job, stage)| job.id == id && !stage.is_pressed());
     }
 
     /// The prompt that Codex has been given and has not confirmed.
@@ -128,14 +141,25 @@ impl Submitter {
             |(job, stage)| match stage {
                 Stage::Clearing { at } => at + 4 * NUDGE,
                 Stage::Pasting { nudge, .. } => *nudge,
-                Stage::Pressed { again } => again.unwrap_or(job.since + job.patience()),
+                Stage::Pressed { again } => *again,
+                Stage::Probing { .. } => job.since + PATIENCE,
             },
         );
-        typing.into_iter().chain(self.sent.as_ref().and_then(|sent| sent.until)).min()
+        typing
+            .into_iter()
+            .chain(self.sent.as_ref().and_then(|sent| sent.until))
+            .chain(self.held_until)
+            .min()
     }
 
     /// Looks through new outputs for the turn of the prompt that was sent.
     pub fn confirm(&mut self, from: usize, cx: &mut Context) {
+        for output in &cx.out[from..] {
+            if let Output::Event(Event { kind: Kind::UserMessage { text, .. }, .. }) = output {
+                let taken = self.held.iter().position(|held| is_echo_of(text, held));
+                taken.map(|at| self.held.remove(at));
+            }
+        }
         let Some(sent) = &mut self.sent else { return };
         let found = cx.out.iter().enumerate().skip(from).find_map(|(at, output)| {
             let Output::Event(Event { kind, provenance: Some(provenance), .. }) = output else {
@@ -175,13 +199,24 @@ impl Submitter {
                 );
             }
         }
+        let may_drop = !self.held.is_empty() && !now.working;
+        self.held_until = may_drop.then(|| self.held_until.unwrap_or(cx.now + 8 * NUDGE));
+        if self.held_until.take_if(|until| cx.is_due(*until)).is_some() {
+            self.held.clear();
+        }
         loop {
             if let Some((job, stage)) = self.typing.take() {
                 self.typing = self.step(job, stage, now, cx);
             }
             let may_start = |job: &Job| match job.delivery {
                 _ if !now.ready => now.renewing && job.id == CommandId::OWN,
-                Delivery::Prompt => !now.working && !now.screen.is_busy() && self.sent.is_none(),
+                Delivery::Prompt => {
+                    !now.working
+                        && !now.screen.is_busy()
+                        && self.sent.is_none()
+                        && self.held.is_empty()
+                }
+                Delivery::Slash => now.working || !now.screen.is_busy(),
                 _ => true,
             };
             let (None, Some(composer)) = (&self.typing, composer(now)) else { return };
@@ -207,54 +242,63 @@ impl Submitter {
     ) -> Option<(Job, Stage)> {
         let Some(composer) = composer(now) else {
             job.since = cx.now;
-            return match stage {
-                Stage::Pressed { .. } if job.delivery == Delivery::Slash => job.taken(cx),
-                stage => Some((job, stage)),
-            };
+            let opened_a_menu = stage.is_pressed() && job.delivery == Delivery::Slash;
+            return if opened_a_menu { job.taken(cx) } else { Some((job, stage)) };
         };
-        let is_late = cx.is_due(job.since + job.patience());
+        let is_late = cx.is_due(job.since + PATIENCE);
+        let shows = |pastes: &[String]| {
+            composer
+                .draft
+                .as_ref()
+                .map(|draft| !composer.shell_mode && is_draft_of(draft, &pastes.concat()))
+        };
         let stage = match stage {
-            Stage::Pressed { .. } if composer.draft.is_none() => return job.taken(cx),
-            Stage::Pressed { .. } if is_late => {
-                self.sent.take_if(|sent| sent.id == job.id);
-                job.fail(if job.delivery == Delivery::Slash { "Codex does not know that command, or cannot run it now" } else { "the text is in the composer, but Codex did not take the key that submits it" }, cx)
-            }
-            Stage::Pressed { again: Some(again) } if cx.is_due(again) => {
-                let is_ours = composer
-                    .draft
-                    .as_ref()
-                    .is_some_and(|draft| is_draft_of(draft, &job.pastes.concat()));
-                is_ours.then(|| cx.keys("\t"));
-                Some(Stage::Pressed {
-                    again: Some(cx.now + (cx.now - job.since).clamp(RETAB, NUDGE)),
-                })
-            }
             Stage::Clearing { at } if composer.is_empty() || cx.is_due(at + 4 * NUDGE) => {
                 job.begin(composer, cx)
             }
             Stage::Pasting { done, from, at, nudge } => {
-                let is_ours = |draft: &str| {
-                    !composer.shell_mode && is_draft_of(draft, &job.pastes[..done].concat())
-                };
-                let is_due = cx.is_due(nudge);
-                match composer.draft.as_deref().map(is_ours) {
-                    Some(true) if composer.cursor != from || is_due => {
+                match (shows(&job.pastes[..done]), cx.is_due(nudge)) {
+                    (Some(true), is_due) if composer.cursor != from || is_due => {
                         self.pasted(&mut job, done, at, composer, now, cx)
                     }
-                    Some(false) if is_due => job.begin(composer, cx),
+                    (Some(false), true) => job.begin(composer, cx),
                     // A dialog that came and went has swallowed the paste.
-                    None if is_due && job.since > at => job.begin(composer, cx),
-                    None if is_late => {
+                    (None, true) if job.since > at => job.begin(composer, cx),
+                    (None, true) if is_late => {
                         job.fail("the text was pasted, but the composer does not show it", cx)
                     }
-                    None if is_due => {
+                    (None, true) => {
                         cx.keys(bracketed(""));
                         Some(Stage::Pasting { done, from, at, nudge: cx.now + NUDGE })
                     }
-                    _ => Some(Stage::Pasting { done, from, at, nudge }),
+                    _ => Some(stage),
                 }
             }
-            stage => Some(stage),
+            Stage::Clearing { .. } => Some(stage),
+            _ if shows(&job.pastes) != Some(true) => job.taken(cx),
+            _ if is_late => {
+                self.sent.take_if(|sent| sent.id == job.id);
+                job.fail(
+                    "the text is in the composer, but Codex does not take the key that submits it",
+                    cx,
+                )
+            }
+            Stage::Pressed { again } if cx.is_due(again) && job.uses_enter() => {
+                cx.keys(bracketed(" "));
+                Some(Stage::Probing { from: composer.cursor })
+            }
+            Stage::Pressed { again } if cx.is_due(again) => {
+                cx.keys("\t");
+                Some(Stage::Pressed {
+                    again: cx.now + (cx.now - job.since).clamp(RETAB, 8 * NUDGE),
+                })
+            }
+            // It starts afresh, since a refusal moves the cursor, and with it the space, to the front.
+            Stage::Probing { from } if composer.cursor != from => match job.tries < MAX_TRIES / 2 {
+                true => job.begin(composer, cx),
+                false => job.fail("Codex does not know that command, or cannot take it now", cx),
+            },
+            _ => Some(stage),
         };
         stage.map(|stage| (job, stage))
     }
@@ -269,7 +313,7 @@ impl Submitter {
         now: Situation<'_>,
         cx: &mut Context,
     ) -> Option<Stage> {
-        let enter = matches!(job.delivery, Delivery::Steer | Delivery::Slash);
+        let enter = job.uses_enter();
         if done == job.pastes.len() && enter && now.working && cx.is_due(at + FRESH) {
             job.pastes.push(" ".into());
         }
@@ -279,15 +323,15 @@ impl Submitter {
         cx.keys(if enter { "\r" } else { "\t" });
         cx.out.push(Output::Rollout(Errand::Expect));
         job.since = cx.now;
-        if job.delivery == Delivery::Prompt {
-            self.sent = Some(Sent {
-                id: job.id,
-                text: std::mem::take(&mut job.text),
-                turn: None,
-                until: None,
-            });
+        let text = std::mem::take(&mut job.text);
+        match job.delivery {
+            Delivery::Prompt => {
+                self.sent = Some(Sent { id: job.id, text, turn: None, until: None })
+            }
+            Delivery::Steer | Delivery::Queue if !text.is_empty() => self.held.push(text),
+            _ => {}
         }
-        Some(Stage::Pressed { again: (!enter).then_some(cx.now + RETAB) })
+        Some(Stage::Pressed { again: cx.now + if enter { NUDGE } else { RETAB } })
     }
 }
 
@@ -297,16 +341,16 @@ fn composer(now: Situation<'_>) -> Option<&Composer> {
 }
 
 impl Job {
-    fn patience(&self) -> u64 {
-        if self.delivery == Delivery::Slash { SLASH_PATIENCE } else { PATIENCE }
+    fn uses_enter(&self) -> bool {
+        matches!(self.delivery, Delivery::Steer | Delivery::Slash)
     }
 
     fn begin(&mut self, composer: &Composer, cx: &mut Context) -> Option<Stage> {
         if composer.is_empty() {
             return Some(self.paste(0, composer, cx));
         }
-        self.clears += 1;
-        if self.clears > MAX_CLEARS {
+        self.tries += 1;
+        if self.tries > MAX_TRIES {
             return self
                 .fail("the composer keeps showing other text; is someone typing in it?", cx);
         }
@@ -321,7 +365,7 @@ impl Job {
         Stage::Pasting { done: index + 1, from: composer.cursor, at: cx.now, nudge: cx.now + NUDGE }
     }
 
-    fn taken<T>(self, cx: &mut Context) -> Option<T> {
+    fn taken<T>(&self, cx: &mut Context) -> Option<T> {
         if self.delivery != Delivery::Prompt {
             cx.reply(self.id, Ok(()));
         }

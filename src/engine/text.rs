@@ -57,6 +57,10 @@ pub(super) fn pastes(delivery: Delivery, text: &str) -> Result<Vec<String>, Erro
             false => Err(Error::BadText("a slash command is one line that starts with `/`".into())),
         };
     }
+    // A long paste is a placeholder in the composer, which would hide the space.
+    if text.starts_with('/') && text.len() + 2 > INLINE_CHARS {
+        return Ok(vec![" ".into(), format!("{text} ")]);
+    }
     let may_be_path = text.len() <= INLINE_CHARS
         && text.contains(['.', '/'])
         && (!text.contains(char::is_whitespace)
@@ -77,13 +81,15 @@ pub(super) fn bracketed(text: &str) -> String {
 /// only ASCII is sure to come back from the screen as it went in.
 pub(super) fn is_draft_of(draft: &str, pasted: &str) -> bool {
     let ascii = |text: &str| text.chars().filter(char::is_ascii_graphic).collect::<String>();
-    match pasted.chars().nth(INLINE_CHARS) {
-        Some(_) => squeeze(draft).starts_with("[PastedContent") && draft.matches('[').count() == 1,
-        None => {
-            ascii(pasted).ends_with(&ascii(draft))
-                && (!ascii(draft).is_empty() || ascii(pasted).is_empty())
-        }
+    if pasted.len() > INLINE_CHARS && squeeze(draft).starts_with("[PastedContent") {
+        return draft.matches('[').count() == 1;
     }
+    let (shown, end) = (
+        ascii(draft),
+        ascii(&pasted[pasted.floor_char_boundary(pasted.len().saturating_sub(8 * INLINE_CHARS))..]),
+    );
+    let is_blank = |text: &str| text.trim().is_empty();
+    end.ends_with(&shown) && (is_blank(pasted) || !is_blank(draft))
 }
 
 /// Whether the message that Codex took is the one that was sent.

@@ -25,6 +25,11 @@ impl Version {
         self >= Self(0, 156, 0)
     }
 
+    /// Whether two processes can spoil each other's set-up of a home.
+    pub(crate) fn races_on_its_databases(self) -> bool {
+        (Self(0, 100, 0)..Self(0, 177, 0)).contains(&self)
+    }
+
     /// Whether the TUI still shows the trust dialog when it is given `--remote`.
     pub fn supports_link(self) -> bool {
         self >= Self(0, 160, 0)

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::core::Shared;
+use super::warm_up::warm_up;
 use super::{Program, link_fit};
 use crate::Error;
 use crate::engine::Input;
@@ -43,7 +44,9 @@ pub(super) struct Backend {
 /// Starts the engine and the backend.
 pub(super) async fn prepare(shared: &Arc<Shared>) -> Result<(Launch, Backend), Error> {
     let options = &shared.options;
-    let Program { path, version } = Program::find(options).await?;
+    let program = Program::find(options).await?;
+    warm_up(&program, options).await;
+    let Program { path, version } = program;
     let mut launch = Launch {
         program: path,
         args: Vec::new(),

@@ -12,6 +12,7 @@ mod pty;
 mod replayed;
 mod secrets;
 mod subscription;
+mod warm_up;
 
 use std::sync::{Arc, Mutex, Weak};
 

@@ -11,8 +11,7 @@ use crate::{Error, lock, platform};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// What tells one installed file from the next. npm gives every file the same modification time.
-type Stamp = (PathBuf, Option<SystemTime>, Option<SystemTime>, u64);
+type Stamp = (PathBuf, Option<SystemTime>);
 
 /// The last program that was asked, so that a host's many sessions ask once.
 static KNOWN: Mutex<Option<(Stamp, Version)>> = Mutex::new(None);
@@ -34,8 +33,7 @@ impl Program {
         let missing = |cause: String| Error::NoCodex { program: options.codex.clone(), cause };
         let path =
             platform::find_program(&options.codex).map_err(|error| missing(error.to_string()))?;
-        let file = path.metadata().map_err(|error| missing(error.to_string()))?;
-        let stamp = (path.clone(), file.created().ok(), file.modified().ok(), file.len());
+        let stamp = (path.clone(), platform::changed_at(&path));
         if let Some((_, version)) = lock(&KNOWN).as_ref().filter(|(known, _)| *known == stamp) {
             return Ok(Self { path, version: *version });
         }

@@ -96,7 +96,12 @@ impl Dialog {
             certain: true,
         };
         let known = if list.indented {
-            form(&rows, &list).map(|(state, top, choices)| listed(state, choices, top))
+            form(&rows, &list).map(|(state, top, choices)| {
+                // Its first row counts the unanswered, which the highlight changes.
+                let place: String = rows[top].text.split_whitespace().take(2).collect();
+                let dialog = listed(state, choices, top + 1);
+                Self { identity: place + &dialog.identity, ..dialog }
+            })
         } else if let Some((state, choices)) = trust(&rows, &list) {
             Some(Self { identity: "trust".into(), ..listed(state, choices, list.top) })
         } else {

@@ -45,6 +45,8 @@ async fn eight_host_owned_sessions_each_get_their_own_rollout_and_outlive_the_st
 async fn bare_sessions_get_their_own_rollout_or_say_that_they_cannot_tell() {
     for tell_pid in [true, false] {
         let rig = Rig::new();
+        // Some releases cannot set up a home eight times at once.
+        rig.run(&["run", "first"]).exits(0, "");
         let mut sessions: Vec<_> =
             (0..8).map(|_| Live::new(rig.options(Source::Rollout))).collect();
         let _hosts: Vec<_> =

@@ -217,7 +217,9 @@ async fn plans_tool_output_permissions_and_free_text_answers_come_over_it() {
     std::fs::write(rig.file("go"), "").unwrap();
     live.finish(turn).await;
 
-    let turn = live.prompt("code: text(await tools.request_permissions({permissions: {network: {enabled: true}}}))").await;
+    let turn = live
+        .prompt(r#"call: request_permissions {"permissions": {"network": {"enabled": true}}}"#)
+        .await;
     let condition = live.answer("codex.approval", Action::APPROVE).await;
     assert_eq!(condition.approval().unwrap().subject, Subject::Permissions);
     assert!(live.finish(turn).await.full_text.contains(r#""enabled":true"#));
@@ -309,7 +311,7 @@ async fn by_default_codex_runs_under_the_same_settings_as_without_the_link() {
         (true, "", Some(&[]), &[]),
         (true, "", Some(&[YOLO]), &[]),
         (false, "", Some(&[]), &["-s", "read-only"]),
-        (false, "", None, &["--add-dir", "/usr/share"]),
+        (false, "", None, &["-s", "workspace-write", "--add-dir", "/usr/share"]),
         (false, PROFILE, None, &[]),
     ];
     for (fits, config, first, args) in cases {

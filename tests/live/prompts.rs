@@ -34,6 +34,7 @@ async fn the_model_receives_awkward_prompts_as_written() {
         prompts.push((0..120).map(|n| format!("line {n}")).collect::<Vec<_>>().join("\n"));
         prompts.extend([998, 999, 1000, 1010, 1012, 1024, 4096].map(|length| "x".repeat(length)));
         prompts.push(format!("/{}@", "é".repeat(1500)));
+        prompts.extend([997, 998, 999].map(|length| format!("/{}", "y".repeat(length))));
         prompts.push("a line of text\n".repeat(33_333) + "end");
         let mut live = rig.start(source).await;
         for prompt in &prompts {
@@ -157,6 +158,7 @@ async fn a_slash_command_opens_a_menu_that_a_prompt_waits_for() {
     let menu = live.answer("codex.menu", Action::DISMISS).await;
     assert!(menu.title().contains("Model") && menu.offers("option-2"), "{menu:?}");
     assert_eq!(live.finish(prompt.await.unwrap().unwrap()).await.full_text, "after");
+    assert_eq!(rig.model.prompts(), ["say: after"]);
     assert_eq!(
         live.watcher.seen().iter().filter(|e| matches!(e.kind, Kind::Answered { .. })).count(),
         1

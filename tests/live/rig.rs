@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use codex_headless::event::{Event, Kind, Outcome, Source};
 use codex_headless::protocol::Version;
+use codex_headless::terminal::Window;
 use codex_headless::testing::{self, Reply, Request, Sandbox, ScriptedModel, Watcher};
 use codex_headless::{Feed, HostPty, Options, Session};
 use portable_pty::{Child, CommandBuilder, PtySize, native_pty_system};
@@ -109,7 +110,9 @@ pub struct Live {
 
 impl Live {
     pub fn new(options: Options) -> Self {
-        let session = Session::new(options);
+        // To look into a failure: `RECORD=FILE cargo test NAME`, then `codex-headless replay FILE`.
+        let session =
+            Session::new(std::env::var_os("RECORD").into_iter().fold(options, Options::record));
         Self { watcher: Watcher::new(&session).patience(PATIENCE), session }
     }
 
@@ -120,7 +123,10 @@ impl Live {
     }
 
     pub async fn prompt(&mut self, text: &str) -> codex_headless::Turn {
-        self.watcher.within("the prompt", self.session.prompt(text)).await.unwrap().unwrap()
+        let turn = self.watcher.within("the prompt", self.session.prompt(text)).await.unwrap();
+        turn.unwrap_or_else(|error| {
+            panic!("{text:.80}: {error}\n{}", self.session.screen(Window::Viewport))
+        })
     }
 
     pub async fn turn(&mut self, text: &str) -> Outcome {
