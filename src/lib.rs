@@ -28,6 +28,8 @@ pub mod history;
 pub mod policy;
 pub mod protocol;
 pub mod recording;
+#[cfg(feature = "server")]
+pub mod server;
 pub mod shell;
 pub mod terminal;
 #[cfg(feature = "testing")]

@@ -11,6 +11,7 @@ mod policy;
 mod progress;
 mod replay;
 mod run;
+mod serve;
 mod sessions;
 mod show;
 mod wrap;
@@ -44,6 +45,7 @@ enum Command {
     Run(run::Run),
     Wrap(wrap::Wrap),
     Replay(replay::Command),
+    Serve(serve::Serve),
     /// Try out a policy file
     #[command(subcommand)]
     Policy(policy::Command),
@@ -63,6 +65,7 @@ impl Command {
             Self::Demo(command) => command.run().await,
             Self::Run(command) => command.run().await,
             Self::Replay(command) => command.run().await,
+            Self::Serve(command) => command.run().await,
             Self::Wrap(command) => command.run().await,
             Self::Policy(command) => command.run(),
             Self::Sessions(args) => sessions::run(args),

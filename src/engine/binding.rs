@@ -67,6 +67,7 @@ impl Binding {
     pub fn bind(&mut self, path: PathBuf, cx: &mut Context) -> Arc<str> {
         let file: Arc<str> = path.to_string_lossy().into();
         let thread = RolloutFile::from_path(path).map(|file| file.thread_id);
+        let thread = thread.or_else(|| self.prefix.as_deref().map(Into::into));
         if let Some(thread_id) =
             thread.filter(|thread| self.prefix.is_none() || self.follows(thread.as_str()))
             && self

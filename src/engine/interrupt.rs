@@ -97,7 +97,7 @@ impl Interrupter {
     }
 }
 
-/// Keys are pressed only while the screen is busy: when idle, Esc rewinds and Ctrl+C quits.
+/// A second key is pressed only while the screen is busy: when idle, Esc rewinds and Ctrl+C quits.
 fn key(screen: &Screen, again: bool) -> Option<&'static str> {
     if let Some(dialog) = screen.view.dialog() {
         return (!matches!(dialog.state, ConditionState::Menu(_) | ConditionState::Trust(_)))
@@ -105,5 +105,5 @@ fn key(screen: &Screen, again: bool) -> Option<&'static str> {
     }
     // Releases that do not report their state ignore Esc while the status row is hidden.
     let ignores_esc = again && screen.view.working().is_none() && !screen.reports_status();
-    screen.is_busy().then_some(if ignores_esc { "\x03" } else { ESC })
+    (!again || screen.is_busy()).then_some(if ignores_esc { "\x03" } else { ESC })
 }

@@ -167,7 +167,7 @@ pub(crate) enum Errand {
 pub(crate) struct Context {
     pub now: u64,
     pub out: Vec<Output>,
-    seq: u64,
+    pub seq: u64,
 }
 
 impl Context {

@@ -8,6 +8,8 @@ mod io;
 mod messages;
 mod parts;
 mod press;
+#[cfg(test)]
+mod properties;
 mod readiness;
 mod screen;
 mod state;
@@ -119,7 +121,7 @@ impl Parts {
     fn signal(&mut self, terminal: &Terminal, signal: Signal<'_>, cx: &mut Context) {
         match signal {
             Signal::Data(data) => {
-                if self.screen.watched.pty_data && !self.screen.veiled {
+                if self.screen.watched.pty_data {
                     cx.emit(
                         Channel::Screen,
                         Kind::PtyData { data: String::from_utf8_lossy(data).into() },

@@ -16,6 +16,8 @@ use crate::protocol::{ThreadId, TurnId};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct State {
+    /// The `seq` of the last event before this moment.
+    pub seq: u64,
     /// The best source that the session has.
     pub source: Source,
     /// Whether Codex has finished starting.
@@ -38,6 +40,8 @@ pub struct State {
     pub file: Option<Arc<str>>,
     /// The first line of that rollout, once it is written.
     pub session_meta: Option<Payload>,
+    /// How many turns have ended.
+    pub turns_ended: u64,
     /// The running turn.
     pub turn_id: Option<TurnId>,
     /// Who owns it.
@@ -62,6 +66,7 @@ impl Engine {
         let turn = parts.turns.open.as_ref();
         let (thread_id, file) = parts.binding.bound.clone().unzip();
         State {
+            seq: self.cx.seq,
             source: parts.source,
             ready: parts.readiness.is_ready() && parts.exit.is_none(),
             working: parts.is_working(),
@@ -76,6 +81,7 @@ impl Engine {
             thread_id,
             file,
             session_meta: parts.meta.clone(),
+            turns_ended: parts.turns.ended,
             turn_id: turn.map(|turn| turn.id.clone()),
             owner: parts.turns.owner.clone(),
             phase: turn.map(|turn| turn.phase.0).unwrap_or_default(),

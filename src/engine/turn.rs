@@ -38,14 +38,18 @@ struct Thought {
 
 /// Counts things that have no id: a source's nth is every other source's nth.
 #[derive(Debug, Default)]
-struct Tally(HashMap<Source, usize>);
+struct Tally {
+    counts: HashMap<Source, usize>,
+    most: usize,
+}
 
 impl Tally {
     fn is_new(&mut self, source: Source) -> bool {
-        let most = self.0.values().copied().max().unwrap_or(0);
-        let count = self.0.entry(source).or_default();
+        let count = self.counts.entry(source).or_default();
         *count += 1;
-        *count > most
+        let is_new = *count > self.most;
+        self.most = self.most.max(*count);
+        is_new
     }
 }
 
@@ -85,9 +89,14 @@ impl Turn {
         self.messages.last()
     }
 
-    /// Takes any fact but the turn's start and end.
+    /// Takes any fact but the turn's end.
     pub fn apply(&mut self, fact: Fact, voice: &mut Voice<'_>) {
         match fact {
+            // The rollout is being read again.
+            Fact::Started { .. } if voice.source == Source::Rollout => {
+                self.prompts.counts.remove(&voice.source);
+                self.requests.counts.remove(&voice.source);
+            }
             Fact::UserMessage(text) if self.prompts.is_new(voice.source) => {
                 voice.say(Kind::UserMessage { turn_id: self.id.clone(), text });
             }

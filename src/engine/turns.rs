@@ -24,6 +24,7 @@ pub(crate) struct Turns {
     best: Source,
     pub(super) open: Option<Turn>,
     pub(super) owner: OwnerState,
+    pub(super) ended: u64,
     /// A turn that began before this time is history.
     floor: u64,
     past: VecDeque<(TurnId, u64)>,
@@ -39,6 +40,7 @@ impl Turns {
             best,
             open: None,
             owner: OwnerState::default(),
+            ended: 0,
             floor,
             past: VecDeque::new(),
             held: Vec::new(),
@@ -243,6 +245,7 @@ impl Turns {
     fn finish(&mut self, ending: Ending, mut voice: Voice<'_>) {
         let Some(turn) = self.open.take() else { return };
         let id = turn.id.clone();
+        self.ended += 1;
         self.remember(
             id.clone(),
             id.created_at().or(self.owner.started_at).unwrap_or(voice.cx.now),

@@ -96,7 +96,8 @@ pub enum Kind {
     // The screen channel.
     /// The screen changed. `recent` adds scrollback, up to 200 rows in all.
     Snapshot { plain: String, markdown: String, recent: String, recent_markdown: String },
-    /// Output of the PTY, for a terminal of one's own.
+    /// Output of the PTY, for a terminal of one's own. It echoes all that is typed, on the login
+    /// screen too, so it is not for logs.
     PtyData { data: String },
     /// Codex became busy or idle, or its status row changed.
     Activity { active: bool, status: Option<String> },

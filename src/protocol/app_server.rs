@@ -112,6 +112,7 @@ pub(crate) struct ItemEvent {
 #[serde(remote = "Self", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(crate) enum Item {
     UserMessage {
+        id: ItemId,
         content: Vec<Part>,
     },
     #[serde(alias = "plan")]

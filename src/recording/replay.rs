@@ -76,7 +76,8 @@ impl Replay {
         if let Input::Watch(watch) = &mut input {
             watch.snapshots |= self.snapshots;
         }
-        let watch = self.snapshots && matches!(input, Input::Start(_));
+        let is_watched = matches!(self.inputs.as_slice().first(), Some((_, Input::Watch(_))));
+        let watch = self.snapshots && matches!(input, Input::Start(_)) && !is_watched;
         for input in [input]
             .into_iter()
             .chain(watch.then_some(Input::Watch(Watch { snapshots: true, pty_data: false })))

@@ -1,6 +1,7 @@
 //! Taking out of a recording what belongs to this machine or to Codex.
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
@@ -105,10 +106,27 @@ fn mask_terminal(inputs: &mut [(u64, Input)], hidden: &[String]) {
     for secret in
         hidden.iter().map(|secret| secret.replace(' ', "")).filter(|secret| !secret.is_empty())
     {
-        for start in memmem::find_iter(&text, &secret) {
-            printed[start..start + secret.len()].iter().for_each(|&at| mask(bytes[at]));
+        for run in pieces(secret.as_bytes(), &text) {
+            printed[run].iter().for_each(|&at| mask(bytes[at]));
         }
     }
+}
+
+/// Where `text` has all of `secret`, or a stretch of it around a slash: Codex repaints only the
+/// cells that have changed.
+fn pieces(secret: &[u8], text: &[u8]) -> Vec<Range<usize>> {
+    const SEED: usize = 6;
+    let seeds = secret.windows(SEED).enumerate().filter(|(_, seed)| seed.contains(&b'/'));
+    let mut runs = Vec::new();
+    for (from, seed) in seeds.chain([(0, secret)]) {
+        runs.extend(memmem::find_iter(text, seed).map(|at| {
+            let before = secret[..from].iter().rev().zip(text[..at].iter().rev());
+            let after = secret[from..].iter().zip(&text[at..]);
+            at - before.take_while(|(a, b)| a == b).count()
+                ..at + after.take_while(|(a, b)| a == b).count()
+        }));
+    }
+    runs
 }
 
 /// Replaces text within the line, which keeps the order of its keys.

@@ -15,7 +15,7 @@ use crate::link::Link;
 use crate::tui::Title;
 
 /// The command that a host runs in its own PTY.
-#[derive(Clone, serde::Serialize)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Launch {
     /// The program.

@@ -22,6 +22,8 @@ pub use launch::Launch;
 pub use options::Options;
 pub use program::Program;
 pub use pty::{Feed, HostPty};
+#[cfg(feature = "server")]
+pub(crate) use subscription::weight;
 pub use subscription::{Filter, Overflow, Subscription, Turn};
 
 use self::core::{Replaying, Shared};

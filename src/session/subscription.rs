@@ -10,9 +10,7 @@ use crate::protocol::TurnId;
 use crate::{State, lock};
 
 /// Which events a subscription gets, and what happens when it falls behind.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
-#[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Filter {
     /// By default, all but the shadow channel.
     pub channels: Vec<Channel>,
@@ -29,9 +27,7 @@ pub struct Filter {
 }
 
 /// What happens when a subscriber falls too far behind.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
-#[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overflow {
     /// Its oldest events are dropped, and a [`Kind::Gap`] says how many. Of its unread snapshots,
     /// only the latest is ever kept.

@@ -13,7 +13,7 @@ use crate::event::{
 };
 use crate::protocol::app_server::{Change, Delta, Item, ItemEvent, Method, ServerMessage, Turn};
 use crate::protocol::rollout::{CodexError, TokenUsage, join_text};
-use crate::protocol::{CallId, ThreadId, TurnId};
+use crate::protocol::{CallId, ItemId, ThreadId, TurnId};
 use crate::shell::script_of;
 
 /// What a message of the server's comes to.
@@ -35,11 +35,13 @@ pub(crate) struct LinkSource {
     /// The paths of the patches under way. The request to approve one does not repeat them.
     patches: HashMap<(ThreadId, CallId), Vec<PathBuf>>,
     total: TokenUsage,
+    /// The last prompt. Unlike other items, prompts are not merged by id later on.
+    prompt: Option<ItemId>,
 }
 
 impl LinkSource {
     pub fn read(&mut self, message: ServerMessage, now: u64, mut hear: impl FnMut(Heard)) {
-        let Self { thread: ours, patches, total } = self;
+        let Self { thread: ours, patches, total, prompt } = self;
         let mut over = None;
         let mut observe = |thread: &ThreadId, turn: &TurnId, fact| {
             if ours.as_ref() == Some(thread) {
@@ -91,6 +93,10 @@ impl LinkSource {
             }
             Method::ItemCompleted(event) => {
                 let ItemEvent { thread_id, turn_id, item } = *event;
+                if matches!(&item, Item::UserMessage { id, .. } if prompt.replace(id.clone()).as_ref() == Some(id))
+                {
+                    return;
+                }
                 completed(item).into_iter().for_each(|fact| observe(&thread_id, &turn_id, fact));
             }
             Method::PlanUpdated { thread_id, turn_id, explanation, plan } => {
@@ -217,7 +223,7 @@ fn started(item: &Item) -> Option<Fact> {
 fn completed(item: Item) -> Vec<Fact> {
     let Some(call) = tool_call(&item) else {
         return match item {
-            Item::UserMessage { content } => vec![Fact::UserMessage(join_text(&content, ""))],
+            Item::UserMessage { content, .. } => vec![Fact::UserMessage(join_text(&content, ""))],
             Item::AgentMessage { id, text } => vec![Fact::Message { item: Some(id), text }],
             Item::Reasoning { id, summary, content } => {
                 [(Track::Summary, summary), (Track::Full, content)]

@@ -219,7 +219,12 @@ fn menu(rows: &[Row], list: Option<&List>) -> Dialog {
     let selected = list.map(|list| list.selected);
     let options = list.map(labels).unwrap_or_default();
     Dialog {
-        identity: format!("{name} {} {}", squeeze(&title), list.is_some()),
+        // The steps of a login share their heading.
+        identity: format!(
+            "{name} {} {:?}",
+            squeeze(&title),
+            list.map(|_| options.first().filter(|_| name == "login"))
+        ),
         certain: list.is_some() || known.is_some() || has_key_hints(&footer),
         state: ConditionState::Menu(Menu {
             name: name.into(),

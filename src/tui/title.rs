@@ -22,7 +22,7 @@ impl Title {
     /// Reads a title.
     pub fn parse(title: &str) -> Self {
         let spinning = title.starts_with(is_spinner);
-        let is_starting = title.trim_start_matches(is_spinner).starts_with(" Starting");
+        let run_state = title.trim_start_matches(is_spinner).trim_start().split(" | ").next();
         let asking = title.starts_with('[') && title.contains("] Action Required");
         let last = title.rsplit(' ').next().unwrap_or_default().trim_end_matches('.');
         let is_id = (29..=36).contains(&last.len())
@@ -30,10 +30,13 @@ impl Title {
                 8 | 13 | 18 | 23 => c == '-',
                 _ => c.is_ascii_hexdigit(),
             });
+        let is_starting = run_state == Some("Starting");
+        // With animations off there is no spinner.
+        let running = is_id && matches!(run_state, Some("Working" | "Thinking" | "Waiting"));
         Self {
             // The run state comes a moment before the thread that follows it.
             is_set: !matches!(title, "" | "Ready"),
-            is_busy: (spinning && !is_starting) || asking,
+            is_busy: (spinning && !is_starting) || running || asking,
             is_starting,
             thread_prefix: is_id.then(|| last.into()),
         }

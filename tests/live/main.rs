@@ -3,8 +3,12 @@
 mod approvals;
 mod binding;
 mod cli;
+#[path = "../support/digest.rs"]
+mod digest;
 mod link;
 mod prompts;
 mod rig;
+mod scenarios;
+mod serve;
 mod turns;
 mod wrap;

@@ -291,3 +291,9 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+#[tokio::test]
+async fn the_release_installs() {
+    let program = codex_headless::Program::find(&Rig::new().sandbox.options(codex())).await;
+    assert_eq!(program.unwrap().version, version());
+}
