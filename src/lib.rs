@@ -24,6 +24,7 @@
 #![deny(missing_docs, unsafe_code)]
 
 pub mod event;
+pub mod exec;
 pub mod history;
 pub mod policy;
 pub mod protocol;

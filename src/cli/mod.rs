@@ -3,6 +3,7 @@
 mod ask;
 mod codex_args;
 mod demo;
+mod exec;
 mod failure;
 mod input;
 mod out_file;
@@ -44,6 +45,7 @@ enum Command {
     Demo(demo::Demo),
     Run(run::Run),
     Wrap(wrap::Wrap),
+    Exec(exec::Exec),
     Replay(replay::Command),
     Serve(serve::Serve),
     /// Try out a policy file
@@ -67,6 +69,7 @@ impl Command {
             Self::Replay(command) => command.run().await,
             Self::Serve(command) => command.run().await,
             Self::Wrap(command) => command.run().await,
+            Self::Exec(command) => command.run().await,
             Self::Policy(command) => command.run(),
             Self::Sessions(args) => sessions::run(args),
             Self::Show(args) => show::run(args).await,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 use codex_headless::Filter;
+use codex_headless::exec::Projection;
 use codex_headless::recording::{Recording, Replay};
 use codex_headless::terminal::{Terminal, Window};
 use tokio::time::{Instant, sleep_until};
@@ -27,6 +28,9 @@ pub struct Command {
     /// Print its events at once, a JSON object a line
     #[arg(long, group = "mode")]
     json: bool,
+    /// Print its turns at once, as `codex exec --json` would
+    #[arg(long, group = "mode", value_parser = ["exec"])]
+    format: Option<String>,
     /// With --json: also snapshots, raw rollout lines and the shadow channel
     #[arg(long, requires = "json")]
     all: bool,
@@ -77,6 +81,9 @@ impl Command {
         } else if let Some(file) = &self.scrub {
             recording.scrub(&self.hide)?.write(&mut bytes)?;
             OutFile::open(file)?.write(&bytes)
+        } else if self.format.is_some() {
+            let mut projection = Projection::default();
+            print_events(recording.replay().flat_map(|event| projection.push(&event)))
         } else if self.json {
             self.print_events(recording.replay()).await
         } else if self.at.is_some() || !io::stdout().is_terminal() {

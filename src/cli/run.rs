@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
-use codex_headless::event::{Action, Condition, ConditionState, Event, Kind, Outcome, TurnStatus};
+use clap::{Args, ValueEnum};
+use codex_headless::event::{
+    Action, Condition, ConditionState, Event, Kind, Outcome, TurnError, TurnStatus,
+};
+use codex_headless::exec::Projection;
 use codex_headless::{Error, Filter, Options, Overflow, Session, Subscription, normalize_prompt};
 
 use super::ask::{Person, Reply, describe};
 use super::codex_args::SessionArgs;
 use super::failure::Status;
 use super::out_file::OutFile;
-use super::output::{note, print_json};
+use super::output::{note, print_events, print_json};
 use super::progress::Progress;
 use super::{Failure, input};
 
@@ -33,6 +36,9 @@ pub struct Run {
     /// Print events, a JSON object a line, in place of the answers
     #[arg(long)]
     json: bool,
+    /// What to print
+    #[arg(long, default_value = "text", conflicts_with = "json")]
+    format: Format,
     /// With --json: also snapshots, raw rollout lines and the shadow channel
     #[arg(long, requires = "json")]
     all: bool,
@@ -44,15 +50,25 @@ pub struct Run {
     output: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// The answers
+    Text,
+    /// The same as --json
+    Json,
+    /// The lines that `codex exec --json` would print
+    Exec,
+}
+
 impl Run {
     pub async fn run(self) -> Result<(), Failure> {
         let read = |prompt: &String| Ok(normalize_prompt(&input::prompt(prompt)?)?);
         let prompts = self.prompts.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;
         let output = self.output.as_deref().map(OutFile::open).transpose()?;
-        let view = if self.json {
-            View::Json { all: self.all }
-        } else {
-            View::Text(Some(Progress::new()))
+        let view = match if self.json { Format::Json } else { self.format } {
+            Format::Text => View::Text(Some(Progress::new())),
+            Format::Json => View::Json { all: self.all },
+            Format::Exec => View::Exec(Box::default()),
         };
         let job = Job {
             prompts,
@@ -73,6 +89,7 @@ pub enum View {
     Json {
         all: bool,
     },
+    Exec(Box<Projection>),
 }
 
 impl View {
@@ -80,6 +97,15 @@ impl View {
         match self {
             Self::Text(progress) => progress.get_or_insert_with(Progress::new).show(event),
             Self::Json { .. } => print_json(event),
+            Self::Exec(projection) => {
+                // The stream has a place only for Codex's own warnings.
+                if let Kind::Warning { code, message } = &event.kind
+                    && code != "codex"
+                {
+                    note(format_args!("warning: {message}"));
+                }
+                print_events(projection.push(event))
+            }
         }
     }
 }
@@ -224,13 +250,14 @@ async fn converse(session: &Session, prompts: &[String]) -> Result<String, Failu
 pub fn check(outcome: &Outcome) -> Result<(), Failure> {
     Err(match (outcome.status, &outcome.error) {
         (TurnStatus::Completed, _) => return Ok(()),
-        (_, Some(error)) if matches!(error.error_type.as_str(), "codex_exited" | "link_lost") => {
-            Failure::new(Status::NoCodex, &error.message)
-        }
-        (_, Some(error)) => Failure::new(
-            Status::TurnFailed,
-            format!("the turn failed ({}): {}", error.error_type, error.message),
-        ),
+        (_, Some(error)) => failure(error),
         (_, None) => Failure::new(Status::TurnFailed, "the turn was interrupted"),
     })
+}
+
+pub fn failure(TurnError { error_type, message }: &TurnError) -> Failure {
+    match error_type.as_str() {
+        "codex_exited" | "link_lost" => Failure::new(Status::NoCodex, message),
+        _ => Failure::new(Status::TurnFailed, format!("the turn failed ({error_type}): {message}")),
+    }
 }

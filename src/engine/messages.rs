@@ -71,7 +71,13 @@ impl Messages {
         }
     }
 
-    pub fn whole(&mut self, source: Source, item: Option<ItemId>, text: String) -> Option<Fresh> {
+    /// Also gives the message's index and text, if no source has given it whole before.
+    pub fn whole(
+        &mut self,
+        source: Source,
+        item: Option<ItemId>,
+        text: String,
+    ) -> (Option<Fresh>, Option<(usize, RunningText)>) {
         let continues = |message: &Message| message.text.with(|so_far| text.starts_with(so_far));
         let by_id = self.0.iter().rposition(|m| item.is_some() && m.item == item);
         let by_text = || {
@@ -90,12 +96,14 @@ impl Messages {
             Some(index) => (self.0.len(), self.restart(index, text, State::Whole)),
             None => (self.0.len(), self.begin(item.clone(), text, State::Whole)),
         };
+        let mut finished = None;
         if let Some(message) = self.0.get_mut(index) {
+            finished = message.confirmed.is_empty().then(|| (index, message.text.clone()));
             message.state = State::Whole;
             message.item = item.or(message.item.take());
             message.confirmed.push(source);
         }
-        fresh
+        (fresh, finished)
     }
 
     /// Text cannot be taken back, so an item that turns out different goes on as a new message.

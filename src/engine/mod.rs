@@ -23,9 +23,11 @@ pub(crate) use io::{
     Answer, Cause, Command, CommandId, Context, Delivery, Errand, Exit, Inlet, Input, Output,
     Setup, Watch,
 };
+pub(crate) use parts::obituary;
 pub use state::State;
 pub(crate) use text::is_echo_of;
 pub use text::{MAX_PROMPT_CHARS, normalize_prompt};
+pub(crate) use turns::Turns;
 
 use crate::event::{Channel, Kind};
 use crate::protocol::ConditionId;

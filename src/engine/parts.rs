@@ -310,7 +310,7 @@ impl Parts {
 }
 
 /// Says how Codex exited. If it gave an error, that is on its screen.
-fn obituary(code: Option<i32>, signal: Option<i32>, screen: &str) -> String {
+pub(crate) fn obituary(code: Option<i32>, signal: Option<i32>, screen: &str) -> String {
     let how = match (code, signal) {
         (_, Some(signal)) => return format!("Codex was killed by signal {signal}"),
         (Some(0) | None, None) => return "Codex exited".into(),

@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::io::Context;
 use super::messages::{Fresh, Messages};
 use crate::event::{
-    Confidence, Draft, Kind, Outcome, Phase, RunningText, Source, ToolCall, ToolResult, ToolStatus,
-    Track,
+    Confidence, Draft, Kind, Outcome, Phase, RunningText, Source, Tool, ToolCall, ToolResult,
+    ToolStatus, Track,
 };
 use crate::protocol::rollout::TokenUsage;
 use crate::protocol::{CallId, ItemId, TurnId};
+use crate::shell::classify;
 use crate::source::{Ending, Fact};
 
 #[derive(Debug)]
@@ -104,9 +105,13 @@ impl Turn {
                 let fresh = self.messages.delta(item, delta);
                 self.speak(fresh, voice);
             }
-            Fact::Message { item, text } => {
-                let fresh = self.messages.whole(voice.source, item, text);
+            Fact::Message { item, text, phase } => {
+                let (fresh, finished) = self.messages.whole(voice.source, item, text);
                 self.speak(fresh, voice);
+                if let Some((message_index, full_text)) = finished {
+                    let turn_id = self.id.clone();
+                    voice.say(Kind::MessageCompleted { turn_id, message_index, phase, full_text });
+                }
             }
             Fact::Retry => self.messages.retry(),
             Fact::ThinkingDelta { item, block, track, index, delta } => {
@@ -126,12 +131,13 @@ impl Turn {
                     self.enter(Phase::Requesting, None, voice);
                 }
             }
-            Fact::Usage(usage) if self.requests.is_new(voice.source) => {
+            Fact::Usage { last: usage, total } if self.requests.is_new(voice.source) => {
                 self.usage += usage;
                 voice.say(Kind::UsageUpdated {
                     turn_id: self.id.clone(),
                     usage,
                     turn_usage: self.usage,
+                    thread_usage: total.map(Box::new),
                 });
             }
             Fact::Phase { phase, tool } => self.enter(phase, tool, voice),
@@ -235,8 +241,10 @@ impl Turn {
         });
     }
 
-    fn tool_started(&mut self, call: ToolCall, voice: &mut Voice<'_>) {
+    fn tool_started(&mut self, mut call: ToolCall, voice: &mut Voice<'_>) {
         if self.called.insert(call.call_id.clone()) {
+            call.file_op =
+                (call.tool == Tool::Exec).then(|| classify(&call.label)).flatten().map(Box::new);
             self.running.push((call.call_id.clone(), false));
             let tool = (call.label.clone(), call.call_id.clone());
             voice.say(Kind::ToolStarted { turn_id: self.id.clone(), call });

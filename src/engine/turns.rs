@@ -220,7 +220,7 @@ impl Turns {
             Fact::Started { .. } => self.open.is_some().then_some(Violation::StartWhileActive),
             Fact::Ended(_) => Some(Violation::FinishMismatchedTurn),
             // The link repeats a thread's last usage when the thread is resumed.
-            Fact::Usage(_) => None,
+            Fact::Usage { .. } => None,
             _ => Some(Violation::DeltaMismatchedTurn),
         };
         if let Some(kind) = violation {

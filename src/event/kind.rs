@@ -35,6 +35,16 @@ pub enum Kind {
         #[serde(skip_serializing_if = "Option::is_none")]
         markdown_text: Option<String>,
     },
+    /// A message is whole. One that broke off has no such event. `phase` is `commentary` or
+    /// `final_answer`, where the model says.
+    MessageCompleted {
+        turn_id: TurnId,
+        message_index: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<String>,
+        #[serde(skip)]
+        full_text: RunningText,
+    },
     /// New reasoning text. `index` numbers the parts of one track of one block.
     ThinkingDelta {
         turn_id: TurnId,
@@ -69,8 +79,15 @@ pub enum Kind {
     },
     /// The model's to-do list changed.
     PlanUpdated { turn_id: TurnId, explanation: Option<String>, steps: Vec<PlanStep> },
-    /// A model request ended. `usage` counts that request, and `turn_usage` the turn so far.
-    UsageUpdated { turn_id: TurnId, usage: TokenUsage, turn_usage: TokenUsage },
+    /// A model request ended. `usage` counts that request, `turn_usage` the turn so far, and
+    /// `thread_usage` the whole thread.
+    UsageUpdated {
+        turn_id: TurnId,
+        usage: TokenUsage,
+        turn_usage: TokenUsage,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        thread_usage: Option<Box<TokenUsage>>,
+    },
     /// A model request failed.
     ApiError {
         turn_id: TurnId,
@@ -162,7 +179,9 @@ impl Kind {
     /// The running text of a delta, and its name on the wire.
     pub(super) fn running_text(&self) -> Option<(&'static str, &RunningText)> {
         match self {
-            Self::TurnDelta { full_text, .. } => Some(("fullText", full_text)),
+            Self::TurnDelta { full_text, .. } | Self::MessageCompleted { full_text, .. } => {
+                Some(("fullText", full_text))
+            }
             Self::ThinkingDelta { thinking_so_far, .. } => Some(("thinkingSoFar", thinking_so_far)),
             _ => None,
         }

@@ -1,11 +1,15 @@
 //! The parts of a turn that semantic events carry.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use crate::protocol::exec::{Change, McpResult, Problem};
 use crate::protocol::rollout::CodexError;
-use crate::protocol::{CallId, TurnId};
+use crate::protocol::{CallId, TurnId, snake_case};
+use crate::shell::{FileOp, unwrapped};
 
 /// How a turn ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -42,7 +46,7 @@ pub enum TurnStatus {
 #[serde(rename_all = "camelCase")]
 pub struct TurnError {
     /// Codex's class for it in snake case (`usage_limit_exceeded`, `context_window_exceeded`, ...),
-    /// or `codex_exited`, `link_lost` or `unknown`.
+    /// or `codex_exited`, `link_lost`, `incomplete` or `unknown`.
     pub error_type: String,
     /// What went wrong, for a person.
     pub message: String,
@@ -56,7 +60,7 @@ impl TurnError {
 
 impl From<&CodexError> for TurnError {
     fn from(error: &CodexError) -> Self {
-        Self { error_type: error.class(), message: error.message.clone() }
+        Self { error_type: error.class(), message: error.full_message() }
     }
 }
 
@@ -129,15 +133,56 @@ pub struct ToolCall {
     /// The files that a patch touches.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<PathBuf>,
+    /// What a patch does to each file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// A command in its shell wrapper, where the source has that from the start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// On a `tool_started` event, the read, search or listing that a command surely is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_op: Option<Box<FileOp>>,
+    /// The arguments of an MCP call, or the agents that a call is addressed to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Arc<Value>>,
 }
 
 impl ToolCall {
     pub(crate) fn new(call_id: CallId, tool: Tool, label: impl Into<String>) -> Self {
-        Self { call_id, tool, label: label.into(), paths: Vec::new() }
+        Self {
+            call_id,
+            tool,
+            label: label.into(),
+            paths: Vec::new(),
+            changes: Vec::new(),
+            command: None,
+            file_op: None,
+            arguments: None,
+        }
     }
 
-    pub(crate) fn patch(call_id: CallId, paths: Vec<PathBuf>) -> Self {
-        Self { paths, ..Self::new(call_id, Tool::Custom, "apply_patch") }
+    pub(crate) fn command(call_id: CallId, wrapped: &str) -> Self {
+        Self { command: Some(wrapped.into()), ..Self::new(call_id, Tool::Exec, unwrapped(wrapped)) }
+    }
+
+    /// Each change is a file, its kind, and where the file moves to.
+    pub(crate) fn patch<'a>(
+        call_id: CallId,
+        changes: impl IntoIterator<Item = (&'a Path, &'a str, Option<&'a Path>)>,
+    ) -> Self {
+        let mut call = Self::new(call_id, Tool::Custom, "apply_patch");
+        for (path, kind, moved) in changes {
+            call.paths.extend([path].into_iter().chain(moved).map(Into::into));
+            call.changes.push(Change { path: path.into(), kind: kind.into() });
+        }
+        call
+    }
+
+    pub(crate) fn mcp(call_id: CallId, server: &str, tool: &str, arguments: Value) -> Self {
+        Self {
+            arguments: Some(arguments.into()),
+            ..Self::new(call_id, Tool::Mcp, format!("{server}.{tool}"))
+        }
     }
 }
 
@@ -172,11 +217,37 @@ pub struct ToolResult {
     /// All of its output, as far as Codex kept it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// A command in its shell wrapper, where the source has that only at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// An MCP call's whole result, a web search's `query` and `action`, or the agents' states.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Arc<Value>>,
 }
 
 impl ToolResult {
     pub(crate) fn new(call_id: CallId, status: ToolStatus) -> Self {
-        Self { call_id, status, exit_code: None, output: None }
+        Self { call_id, status, exit_code: None, output: None, command: None, data: None }
+    }
+
+    pub(crate) fn of_mcp(self, result: Option<&McpResult>, error: Option<&Problem>) -> Self {
+        let text = |result: &McpResult| {
+            let parts = result.content.iter().filter_map(|part| part["text"].as_str());
+            parts.collect::<Vec<_>>().join("\n")
+        };
+        let output = result.map(text).or_else(|| Some(error?.message.clone()));
+        Self { output, data: result.map(|result| json!(result).into()), ..self }
+    }
+
+    pub(crate) fn of_search(self, query: &str, action: &Value) -> Self {
+        let mut action = action.clone();
+        if let Some(Value::String(kind)) = action.get_mut("type") {
+            *kind = snake_case(kind);
+        }
+        if let Some(fields) = action.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        Self { data: Some(json!({"query": query, "action": action}).into()), ..self }
     }
 }
 

@@ -207,7 +207,7 @@ impl Turn {
                     out.push_back(Entry::Tool { call, input, result });
                 }
             }
-            Fact::Usage(usage) => *self.usage.get_or_insert_default() += usage,
+            Fact::Usage { last, .. } => *self.usage.get_or_insert_default() += last,
             Fact::Detail(kind) => {
                 if let Kind::PlanUpdated { explanation, steps, .. } = *kind {
                     out.push_back(Entry::Plan { explanation, steps });

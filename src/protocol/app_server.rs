@@ -8,6 +8,7 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, value::RawValue};
 
+use super::exec::{Agents, McpResult, Problem};
 use super::rollout::{CodexError, Content as Part, TokenInfo};
 use super::tagged::{Content, Key, or_default, tagged_by_type};
 use super::{CallId, ItemId, ThreadId, TurnId};
@@ -119,6 +120,7 @@ pub(crate) enum Item {
     AgentMessage {
         id: ItemId,
         text: String,
+        phase: Option<String>,
     },
     Reasoning {
         id: ItemId,
@@ -144,9 +146,18 @@ pub(crate) enum Item {
         server: String,
         tool: String,
         status: Option<String>,
+        #[serde(default)]
+        arguments: Value,
         result: Option<McpResult>,
+        error: Option<Problem>,
     },
-    #[serde(alias = "collabAgentToolCall")]
+    CollabAgentToolCall {
+        id: CallId,
+        tool: String,
+        status: Option<String>,
+        #[serde(flatten)]
+        agents: Option<Agents>,
+    },
     DynamicToolCall {
         id: CallId,
         tool: String,
@@ -154,6 +165,10 @@ pub(crate) enum Item {
     },
     WebSearch {
         id: CallId,
+        #[serde(default, deserialize_with = "or_default")]
+        query: String,
+        #[serde(default)]
+        action: Value,
     },
     ImageView {
         id: CallId,
@@ -166,12 +181,6 @@ pub(crate) enum Item {
 }
 
 tagged_by_type!(Item);
-
-#[derive(Debug, Clone, Deserialize)]
-pub(crate) struct McpResult {
-    #[serde(default)]
-    pub content: Vec<Part>,
-}
 
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Change {

@@ -2,6 +2,7 @@
 
 pub(crate) mod app_server;
 pub mod asciicast;
+pub mod exec;
 pub mod rollout;
 
 mod ids;
@@ -13,4 +14,5 @@ pub(crate) use ids::uuid_time;
 pub use ids::{CallId, ConditionId, ItemId, ThreadId, TurnId};
 pub use lines::{Line, LineError, Lines, MAX_LINE_BYTES};
 pub(crate) use lines::{contents, is_compressed};
+pub(crate) use tagged::snake_case;
 pub use version::Version;

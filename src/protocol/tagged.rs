@@ -145,3 +145,15 @@ where
 {
     Ok(Option::deserialize(d)?.unwrap_or_default())
 }
+
+/// A tag of the app-server's, as the other formats spell it.
+pub(crate) fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for c in name.chars() {
+        if c.is_ascii_uppercase() {
+            snake.push('_');
+        }
+        snake.push(c.to_ascii_lowercase());
+    }
+    snake
+}

@@ -215,11 +215,7 @@ impl Shared {
                 }
                 _ => "",
             };
-            if core.secrets.are_in(text) {
-                return Err(Error::BadText(
-                    "the text holds the credential of this Codex login".into(),
-                ));
-            }
+            core.secrets.refuse(text)?;
             core.last_call += 1;
             let id = CommandId(core.last_call);
             core.calls.insert(id, Call { reply, turn });

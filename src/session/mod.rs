@@ -18,12 +18,14 @@ use std::sync::{Arc, Mutex, Weak};
 
 use tokio::sync::mpsc;
 
+pub(crate) use clock::Clock;
 pub use launch::Launch;
 pub use options::Options;
 pub use program::Program;
 pub use pty::{Feed, HostPty};
 #[cfg(feature = "server")]
 pub(crate) use subscription::weight;
+pub(crate) use secrets::Secrets;
 pub use subscription::{Filter, Overflow, Subscription, Turn};
 
 use self::core::{Replaying, Shared};

@@ -26,7 +26,7 @@ pub struct Options {
     pub(crate) args: Vec<OsString>,
     pub(crate) env: Vec<(OsString, OsString)>,
     pub(super) source: Option<Source>,
-    pub(super) setup: Setup,
+    pub(crate) setup: Setup,
     trust: bool,
     decide: Option<Arc<Decide>>,
     pub(super) record: Option<PathBuf>,

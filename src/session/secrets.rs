@@ -6,6 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
 use super::Options;
+use crate::Error;
 use crate::engine::Input;
 use crate::protocol::app_server::ServerMessage;
 use crate::protocol::rollout::RolloutLine;
@@ -47,8 +48,12 @@ impl Secrets {
         Self((!patterns.is_empty()).then(|| builder.build(patterns).ok()).flatten())
     }
 
-    pub fn are_in(&self, text: &str) -> bool {
-        self.0.as_ref().is_some_and(|secrets| secrets.is_match(text))
+    /// Fails for a text that is meant for the model and holds a credential.
+    pub fn refuse(&self, text: &str) -> Result<(), Error> {
+        match self.0.as_ref().is_some_and(|secrets| secrets.is_match(text)) {
+            true => Err(Error::BadText("the text holds the credential of this Codex login".into())),
+            false => Ok(()),
+        }
     }
 
     /// The text with each credential replaced, or `None` if it has none.

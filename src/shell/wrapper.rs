@@ -18,3 +18,9 @@ pub fn script_of(argv: &[String]) -> String {
         None => shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| argv.join(" ")),
     }
 }
+
+/// The script of a command line as Codex prints it: the one it wraps, or else the line itself.
+pub(crate) fn unwrapped(command: &str) -> String {
+    let argv = shlex::split(command).unwrap_or_default();
+    unwrap_shell(&argv).map_or(command, |(_, script)| script).into()
+}

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::requests::Request;
 use super::{Ending, Fact, Observation};
@@ -14,7 +14,6 @@ use crate::event::{
 use crate::protocol::app_server::{Change, Delta, Item, ItemEvent, Method, ServerMessage, Turn};
 use crate::protocol::rollout::{CodexError, TokenUsage, join_text};
 use crate::protocol::{CallId, ItemId, ThreadId, TurnId};
-use crate::shell::script_of;
 
 /// What a message of the server's comes to.
 #[derive(Debug)]
@@ -87,7 +86,7 @@ impl LinkSource {
             Method::ItemStarted(event) => {
                 let ItemEvent { thread_id, turn_id, item } = *event;
                 if let Item::FileChange { id, changes, .. } = &item {
-                    patches.insert((thread_id.clone(), id.clone()), paths(changes));
+                    patches.insert((thread_id.clone(), id.clone()), patch(id, changes).paths);
                 }
                 started(&item).into_iter().for_each(|fact| observe(&thread_id, &turn_id, fact));
             }
@@ -114,7 +113,7 @@ impl LinkSource {
                 let last = token_usage.last_token_usage;
                 let repeated = std::mem::replace(total, token_usage.total_token_usage) == *total;
                 if !repeated && (last.input_tokens > 0 || last.output_tokens > 0) {
-                    observe(&thread_id, &turn_id, Fact::Usage(last));
+                    observe(&thread_id, &turn_id, Fact::Usage { last, total: Some(*total) });
                 }
             }
             Method::Error { thread_id, turn_id, error, will_retry } => {
@@ -169,7 +168,7 @@ fn ending(turn: &Turn) -> Ending {
     }
 }
 
-fn api_error(error: &CodexError, will_retry: bool) -> ApiError {
+pub(super) fn api_error(error: &CodexError, will_retry: bool) -> ApiError {
     let class = error.class();
     let error_type = match class.as_str() {
         "context_window_exceeded" => ApiErrorType::ContextWindowExceeded,
@@ -184,29 +183,28 @@ fn api_error(error: &CodexError, will_retry: bool) -> ApiError {
     };
     let details = error.codex_error_info.as_object().and_then(|info| info.values().next());
     let status = details.and_then(|details| details["httpStatusCode"].as_u64()?.try_into().ok());
-    ApiError { status, ..ApiError::new(error_type, &error.message) }
+    ApiError { status, ..ApiError::new(error_type, error.full_message()) }
 }
 
-fn paths(changes: &[Change]) -> Vec<PathBuf> {
-    let ends =
-        changes.iter().flat_map(|change| [Some(&change.path), change.kind.move_path.as_ref()]);
-    ends.flatten().cloned().collect()
+fn patch(id: &CallId, changes: &[Change]) -> ToolCall {
+    let changes = changes.iter().map(|c| (&*c.path, &*c.kind.kind, c.kind.move_path.as_deref()));
+    ToolCall::patch(id.clone(), changes)
 }
 
 fn tool_call(item: &Item) -> Option<ToolCall> {
     let function = |id: &CallId, name: &str| ToolCall::new(id.clone(), Tool::Function, name);
     Some(match item {
-        Item::CommandExecution { id, command, .. } => {
-            let script =
-                shlex::split(command).map_or_else(|| command.clone(), |argv| script_of(&argv));
-            ToolCall::new(id.clone(), Tool::Exec, script)
+        Item::CommandExecution { id, command, .. } => ToolCall::command(id.clone(), command),
+        Item::FileChange { id, changes, .. } => patch(id, changes),
+        Item::McpToolCall { id, server, tool, arguments, .. } => {
+            ToolCall::mcp(id.clone(), server, tool, arguments.clone())
         }
-        Item::FileChange { id, changes, .. } => ToolCall::patch(id.clone(), paths(changes)),
-        Item::McpToolCall { id, server, tool, .. } => {
-            ToolCall::new(id.clone(), Tool::Mcp, format!("{server}.{tool}"))
-        }
+        Item::CollabAgentToolCall { id, tool, agents, .. } => ToolCall {
+            arguments: agents.as_ref().map(|agents| json!(agents).into()),
+            ..function(id, tool)
+        },
         Item::DynamicToolCall { id, tool, .. } => function(id, tool),
-        Item::WebSearch { id } => function(id, "web_search"),
+        Item::WebSearch { id, .. } => function(id, "web_search"),
         Item::ImageView { id } => function(id, "view_image"),
         Item::ImageGeneration { id } => function(id, "image_generation"),
         _ => return None,
@@ -224,7 +222,9 @@ fn completed(item: Item) -> Vec<Fact> {
     let Some(call) = tool_call(&item) else {
         return match item {
             Item::UserMessage { content, .. } => vec![Fact::UserMessage(join_text(&content, ""))],
-            Item::AgentMessage { id, text } => vec![Fact::Message { item: Some(id), text }],
+            Item::AgentMessage { id, text, phase } => {
+                vec![Fact::Message { item: Some(id), text, phase }]
+            }
             Item::Reasoning { id, summary, content } => {
                 [(Track::Summary, summary), (Track::Full, content)]
                     .map(|(track, parts)| Fact::Thinking { item: Some(id.clone()), track, parts })
@@ -233,19 +233,22 @@ fn completed(item: Item) -> Vec<Fact> {
             _ => Vec::new(),
         };
     };
-    let (status, exit_code, output) = match item {
-        Item::CommandExecution { status, exit_code, aggregated_output, .. } => {
-            (status, exit_code, aggregated_output)
-        }
-        Item::McpToolCall { status, result, .. } => {
-            (status, None, result.map(|r| join_text(&r.content, "\n")))
-        }
-        Item::FileChange { status, .. } | Item::DynamicToolCall { status, .. } => {
-            (status, None, None)
-        }
-        _ => (None, None, None),
+    let ended = |status: Option<String>| {
+        ToolResult::new(call.call_id.clone(), ToolStatus::from_codex(status.as_deref()))
     };
-    let status = ToolStatus::from_codex(status.as_deref());
-    let result = ToolResult { call_id: call.call_id.clone(), status, exit_code, output };
+    let result = match item {
+        Item::CommandExecution { status, exit_code, aggregated_output, .. } => {
+            ToolResult { exit_code, output: aggregated_output, ..ended(status) }
+        }
+        Item::McpToolCall { status, result, error, .. } => {
+            ended(status).of_mcp(result.as_ref(), error.as_ref())
+        }
+        Item::CollabAgentToolCall { status, .. } => {
+            ToolResult { data: call.arguments.clone(), ..ended(status) }
+        }
+        Item::WebSearch { query, action, .. } => ended(None).of_search(&query, &action),
+        Item::FileChange { status, .. } | Item::DynamicToolCall { status, .. } => ended(status),
+        _ => ended(None),
+    };
     vec![Fact::ToolStarted(call), Fact::ToolCompleted(result)]
 }

@@ -1,6 +1,7 @@
 //! Sources turn what they see into observations. They publish nothing themselves.
 
 pub(crate) mod committed;
+pub(crate) mod exec;
 pub(crate) mod link;
 pub(crate) mod requests;
 pub(crate) mod rollout;
@@ -34,6 +35,7 @@ pub(crate) enum Fact {
     Message {
         item: Option<ItemId>,
         text: String,
+        phase: Option<String>,
     },
     /// The request under way broke off, and Codex will make it again.
     Retry,
@@ -56,8 +58,11 @@ pub(crate) enum Fact {
         delta: String,
     },
     ToolCompleted(ToolResult),
-    /// The tokens of one request.
-    Usage(TokenUsage),
+    /// The tokens of one request, and of the thread if the source knows them.
+    Usage {
+        last: TokenUsage,
+        total: Option<TokenUsage>,
+    },
     Phase {
         phase: Phase,
         tool: Option<(String, CallId)>,

@@ -1,6 +1,7 @@
 //! Turns, as a rollout of either layout tells them.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use super::tool_items::{self, Reply};
 use super::{Ending, Fact, Observation};
@@ -22,6 +23,7 @@ pub(crate) struct RolloutSource {
 #[derive(Debug)]
 struct Turn {
     id: TurnId,
+    cwd: PathBuf,
     /// Whether the model has had the last word. The older layout marks a failure in no other way.
     settled: bool,
     /// Whether the request under way has called a tool, so that another must follow.
@@ -62,7 +64,7 @@ impl RolloutSource {
         let Some(turn) = &mut self.turn else { return Vec::new() };
         if let Some(usage) = usage {
             turn.settled = !std::mem::take(&mut turn.called);
-            facts.push(Fact::Usage(usage));
+            facts.push(Fact::Usage { last: usage, total: Some(self.total) });
         }
         match line.item {
             RolloutItem::Compacted(_) => turn.held = None,
@@ -72,6 +74,7 @@ impl RolloutSource {
         match &line.item {
             RolloutItem::ResponseItem(item) => turn.response_item(item, &mut facts),
             RolloutItem::EventMsg(event) => turn.event(event, line.ordinal.is_some(), &mut facts),
+            RolloutItem::TurnContext(context) => turn.cwd = context.cwd.clone().unwrap_or_default(),
             RolloutItem::Compacted(_) => turn.settled = !turn.prompted,
             _ => {}
         }
@@ -104,6 +107,7 @@ impl Turn {
     fn new(id: TurnId) -> Self {
         Self {
             id,
+            cwd: PathBuf::new(),
             settled: false,
             called: false,
             prompted: false,
@@ -121,12 +125,16 @@ impl Turn {
             self.unnamed += 1;
             format!("web_search_{}", self.unnamed).into()
         };
-        if let Some(call) = tool_items::call(item, fresh_id) {
+        if let Some(call) = tool_items::call(item, &self.cwd, fresh_id) {
             facts.push(Fact::ToolStarted(call.clone()));
             match item {
-                ResponseItem::WebSearchCall { status, .. } => {
+                ResponseItem::WebSearchCall { status, action, .. } => {
                     let status = ToolStatus::from_codex(status.as_deref());
-                    facts.push(Fact::ToolCompleted(ToolResult::new(call.call_id, status)));
+                    let action = action.clone().unwrap_or_default();
+                    let query =
+                        action["query"].as_str().or(action["url"].as_str()).unwrap_or_default();
+                    let result = ToolResult::new(call.call_id, status).of_search(query, &action);
+                    facts.push(Fact::ToolCompleted(result));
                 }
                 _ => self.called = true,
             }
@@ -134,7 +142,8 @@ impl Turn {
         match item {
             ResponseItem::Message(message) if message.role == "assistant" => {
                 let text = join_text(&message.content, "");
-                let message = Fact::Message { item: message.id.clone(), text };
+                let message =
+                    Fact::Message { item: message.id.clone(), text, phase: message.phase.clone() };
                 match self.announced.checked_sub(1) {
                     Some(left) => {
                         self.announced = left;

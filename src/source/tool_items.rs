@@ -1,6 +1,6 @@
 //! Tool calls and their results, from the items of a rollout.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -10,13 +10,17 @@ use crate::protocol::rollout::{ResponseItem, TurnItem, parse_function_args};
 use crate::shell::script_of;
 
 /// The call that a response item makes, if it is one.
-pub(super) fn call(item: &ResponseItem, fresh_id: impl FnOnce() -> CallId) -> Option<ToolCall> {
+pub(super) fn call(
+    item: &ResponseItem,
+    cwd: &Path,
+    fresh_id: impl FnOnce() -> CallId,
+) -> Option<ToolCall> {
     Some(match item {
         ResponseItem::FunctionCall { call_id, name, namespace, arguments } => {
             function_call(call_id.clone(), namespace.as_deref(), name, arguments)
         }
         ResponseItem::CustomToolCall { call_id, name, input } if name == "apply_patch" => {
-            ToolCall::patch(call_id.clone(), patched_paths(input))
+            patch(call_id.clone(), input, cwd)
         }
         ResponseItem::CustomToolCall { call_id, name, .. } => {
             ToolCall::new(call_id.clone(), Tool::Custom, name)
@@ -44,7 +48,9 @@ fn function_call(id: CallId, namespace: Option<&str>, name: &str, arguments: &st
         None => name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")),
     };
     match mcp {
-        Some((server, tool)) => ToolCall::new(id, Tool::Mcp, format!("{server}.{tool}")),
+        Some((server, tool)) => {
+            ToolCall::mcp(id, server, tool, parse_function_args(arguments).into())
+        }
         None => ToolCall::new(id, Tool::Function, name),
     }
 }
@@ -56,13 +62,23 @@ fn script(command: &Value) -> Option<String> {
     }
 }
 
-fn patched_paths(patch: &str) -> Vec<PathBuf> {
-    const HEADERS: [&str; 4] = ["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
-    let path = |line: &str| {
-        let header = line.strip_prefix("*** ")?;
-        HEADERS.iter().find_map(|name| header.strip_prefix(name)).map(PathBuf::from)
-    };
-    patch.lines().filter_map(path).collect()
+/// `paths` are as the patch spells them, and `changes` as Codex reports them: absolute and sorted.
+fn patch(id: CallId, text: &str, cwd: &Path) -> ToolCall {
+    let mut changes: Vec<(&Path, &str, Option<&Path>)> = Vec::new();
+    let headers = text.lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(": "));
+    for (verb, path) in headers.map(|(verb, path)| (verb, Path::new(path))) {
+        match (verb, changes.last_mut()) {
+            ("Add File", _) => changes.push((path, "add", None)),
+            ("Update File", _) => changes.push((path, "update", None)),
+            ("Delete File", _) => changes.push((path, "delete", None)),
+            ("Move to", Some((_, _, moved))) => *moved = Some(path),
+            _ => {}
+        }
+    }
+    let mut call = ToolCall::patch(id, changes);
+    call.changes.iter_mut().for_each(|c| c.path = cwd.join(&c.path).components().collect());
+    call.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    call
 }
 
 /// A call and its result, from a finished item. Calls made from JavaScript appear only as these.
@@ -70,23 +86,29 @@ pub(super) fn finished(item: &TurnItem) -> Option<(ToolCall, ToolResult)> {
     let result = |id: &CallId, status: &Option<String>| {
         ToolResult::new(id.clone(), ToolStatus::from_codex(status.as_deref()))
     };
+    let wrapped = |argv: &[String]| shlex::try_join(argv.iter().map(String::as_str)).ok();
     Some(match item {
         TurnItem::CommandExecution { id, command, status, exit_code, aggregated_output } => (
-            ToolCall::new(id.clone(), Tool::Exec, script_of(command)),
+            ToolCall {
+                command: wrapped(command),
+                ..ToolCall::new(id.clone(), Tool::Exec, script_of(command))
+            },
             ToolResult {
                 exit_code: *exit_code,
                 output: aggregated_output.clone(),
+                command: wrapped(command),
                 ..result(id, status)
             },
         ),
         TurnItem::FileChange { id, changes, status } => {
-            let ends =
-                changes.iter().flat_map(|(path, change)| [Some(path), change.move_path.as_ref()]);
-            (ToolCall::patch(id.clone(), ends.flatten().cloned().collect()), result(id, status))
+            let changes =
+                changes.iter().map(|(path, c)| (&**path, &*c.kind, c.move_path.as_deref()));
+            (ToolCall::patch(id.clone(), changes), result(id, status))
         }
-        TurnItem::McpToolCall { id, server, tool, status } => {
-            (ToolCall::new(id.clone(), Tool::Mcp, format!("{server}.{tool}")), result(id, status))
-        }
+        TurnItem::McpToolCall { id, server, tool, status, arguments, result: reply, error } => (
+            ToolCall::mcp(id.clone(), server, tool, arguments.clone()),
+            result(id, status).of_mcp(reply.as_deref(), error.as_ref()),
+        ),
         _ => return None,
     })
 }
@@ -128,7 +150,11 @@ pub(super) fn reply(call_id: &CallId, text: String) -> Reply {
         None if starts(FAILURES) => ToolStatus::Failed,
         None => ToolStatus::Completed,
     };
-    Reply::Done(ToolResult { call_id: call_id.clone(), status, exit_code, output: Some(output) })
+    Reply::Done(ToolResult {
+        exit_code,
+        output: Some(output),
+        ..ToolResult::new(call_id.clone(), status)
+    })
 }
 
 /// How Codex begins the reply to a call that it could not make.

@@ -139,7 +139,7 @@ async fn questions_are_answered_one_after_another() {
 }
 
 /// An MCP server with one tool, which makes a file.
-const MCP_SERVER: &str = r#"
+pub const MCP_SERVER: &str = r#"
 while read -r line; do
   id=$(printf %s "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9]*\).*/\1/p')
   case $line in

@@ -5,6 +5,7 @@ mod binding;
 mod cli;
 #[path = "../support/digest.rs"]
 mod digest;
+mod exec;
 mod link;
 mod prompts;
 mod rig;

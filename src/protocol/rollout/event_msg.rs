@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Content;
-use crate::protocol::tagged::tagged_by_type;
+use crate::protocol::exec::{McpResult, Problem};
+use crate::protocol::tagged::{snake_case, tagged_by_type};
 use crate::protocol::{CallId, ItemId, TurnId};
 
 /// Something that happened in a thread.
@@ -69,7 +70,16 @@ pub enum TurnItem {
     /// A patch.
     FileChange { id: CallId, changes: BTreeMap<PathBuf, FileChange>, status: Option<String> },
     /// A call to an MCP server.
-    McpToolCall { id: CallId, server: String, tool: String, status: Option<String> },
+    McpToolCall {
+        id: CallId,
+        server: String,
+        tool: String,
+        status: Option<String>,
+        #[serde(default)]
+        arguments: Value,
+        result: Option<Box<McpResult>>,
+        error: Option<Problem>,
+    },
     /// A kind that this crate does not know, or that a response item repeats.
     #[serde(other)]
     Other,
@@ -109,6 +119,9 @@ pub struct CodexError {
     /// A name, or an object with that name as its one key.
     #[serde(default, alias = "codexErrorInfo")]
     pub codex_error_info: Value,
+    /// The cause behind a notice such as `Reconnecting... 1/5`.
+    #[serde(alias = "additionalDetails")]
+    pub additional_details: Option<String>,
 }
 
 impl CodexError {
@@ -116,14 +129,15 @@ impl CodexError {
     pub fn class(&self) -> String {
         let info = &self.codex_error_info;
         let key = || Some(info.as_object()?.keys().next()?.as_str());
-        let mut class = String::new();
-        for c in info.as_str().or_else(key).unwrap_or("unknown").chars() {
-            if c.is_ascii_uppercase() {
-                class.push('_');
-            }
-            class.push(c.to_ascii_lowercase());
+        snake_case(info.as_str().or_else(key).unwrap_or("unknown"))
+    }
+
+    /// The message with its details, as `codex exec` prints it.
+    pub(crate) fn full_message(&self) -> String {
+        match self.additional_details.as_deref() {
+            None | Some("") => self.message.clone(),
+            Some(details) => format!("{} ({details})", self.message),
         }
-        class
     }
 }
 
@@ -164,9 +178,15 @@ pub struct TokenUsage {
     pub total_tokens: u64,
 }
 
-impl AddAssign for TokenUsage {
-    fn add_assign(&mut self, other: Self) {
-        for (sum, more) in [
+impl TokenUsage {
+    /// What was added to an earlier total.
+    pub(crate) fn since(mut self, earlier: Self) -> Self {
+        self.combine(earlier, u64::saturating_sub);
+        self
+    }
+
+    fn combine(&mut self, other: Self, by: fn(u64, u64) -> u64) {
+        for (count, other) in [
             (&mut self.input_tokens, other.input_tokens),
             (&mut self.cached_input_tokens, other.cached_input_tokens),
             (&mut self.cache_write_input_tokens, other.cache_write_input_tokens),
@@ -174,7 +194,13 @@ impl AddAssign for TokenUsage {
             (&mut self.reasoning_output_tokens, other.reasoning_output_tokens),
             (&mut self.total_tokens, other.total_tokens),
         ] {
-            *sum = sum.saturating_add(more);
+            *count = by(*count, other);
         }
+    }
+}
+
+impl AddAssign for TokenUsage {
+    fn add_assign(&mut self, other: Self) {
+        self.combine(other, u64::saturating_add);
     }
 }

@@ -1,0 +1,98 @@
+//! What a run is asked to do, and the command line that says so.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, MAX_PROMPT_CHARS, Options};
+
+/// One prompt, and how to run it. What is not set is left to Codex's configuration.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    /// The text for the model. It goes to Codex's standard input, so none of it is an option.
+    pub prompt: String,
+    /// The model.
+    pub model: Option<String>,
+    /// The reasoning effort, such as `low` or `high`.
+    pub effort: Option<String>,
+    /// What commands may touch.
+    pub sandbox: Option<SandboxMode>,
+    /// Runs every command with no sandbox and no approval.
+    #[serde(default)]
+    pub dangerously_bypass_approvals_and_sandbox: bool,
+    /// Ends the run this long after Codex starts, in milliseconds.
+    pub timeout_ms: Option<u64>,
+}
+
+/// What commands may touch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    /// They can only read.
+    ReadOnly,
+    /// They can write in the working folder.
+    WorkspaceWrite,
+    /// They can do all that the user can.
+    DangerFullAccess,
+}
+
+impl Task {
+    /// This prompt, with Codex's own settings and no timeout.
+    pub fn new(prompt: impl Into<String>) -> Self {
+        Self { prompt: prompt.into(), ..Self::default() }
+    }
+
+    pub(super) fn check_prompt(&self) -> Result<(), Error> {
+        Err(Error::BadText(if self.prompt.trim_start_matches('\u{feff}').trim().is_empty() {
+            "the prompt is empty".into()
+        } else if self.prompt.chars().nth(MAX_PROMPT_CHARS).is_some() {
+            format!("the prompt is longer than Codex's limit of {MAX_PROMPT_CHARS} characters")
+        } else {
+            return Ok(());
+        }))
+    }
+
+    /// Every flag comes before `resume`, which takes fewer of them itself.
+    pub(super) fn args(&self, options: &Options) -> Result<Vec<OsString>, Error> {
+        // Codex refuses a flag twice. These come last, to end a list such as that of `--image`.
+        const ALWAYS: [&str; 2] = ["--skip-git-repo-check", "--json"];
+        let theirs = options.args.iter().filter(|arg| !ALWAYS.iter().any(|ours| *arg == ours));
+        let mut ours: Vec<String> = ALWAYS.map(Into::into).into();
+        ours.extend(self.model.iter().map(|model| format!("--model={model}")));
+        ours.extend(self.effort.as_deref().map(|effort| {
+            format!("--config=model_reasoning_effort={}", toml::Value::from(effort))
+        }));
+        ours.extend(self.sandbox.map(|mode| {
+            match mode {
+                SandboxMode::ReadOnly => "--sandbox=read-only",
+                SandboxMode::WorkspaceWrite => "--sandbox=workspace-write",
+                SandboxMode::DangerFullAccess => "--sandbox=danger-full-access",
+            }
+            .into()
+        }));
+        if self.dangerously_bypass_approvals_and_sandbox {
+            if self.sandbox.is_some() {
+                return Err(Error::BadOption("a sandbox cannot be both set and bypassed".into()));
+            }
+            ours.push("--dangerously-bypass-approvals-and-sandbox".into());
+        }
+        if let Some(thread) = &options.setup.resume {
+            // Codex takes anything else for a name, and starts a new thread if none has it.
+            if !is_uuid(thread.as_str()) {
+                return Err(Error::BadOption(format!("`{thread}` is not the id of a thread")));
+            }
+            ours.extend(["resume".into(), thread.to_string()]);
+        }
+        let ours = ours.into_iter().map(Into::into).chain(["-".into()]);
+        Ok(["exec".into()].into_iter().chain(theirs.cloned()).chain(ours).collect())
+    }
+}
+
+fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}
