@@ -69,7 +69,7 @@ fn the_typed_stream_writes_back_what_codex_wrote() {
     for (stream, is_known) in [(known.as_str(), true), (future, false)] {
         for line in stream.lines() {
             let event: ThreadEvent = serde_json::from_str(line).unwrap();
-            assert_eq!(serde_json::to_string(&event).unwrap(), line);
+            assert_eq!(json!(event), serde_json::from_str::<Value>(line).unwrap());
             assert_eq!(format!("{event:?}").contains("Unknown"), !is_known, "{line}");
         }
     }

@@ -40,7 +40,7 @@ pub struct Run {
     #[arg(long, default_value = "text", conflicts_with = "json")]
     format: Format,
     /// With --json: also snapshots, raw rollout lines and the shadow channel
-    #[arg(long, requires = "json")]
+    #[arg(long)]
     all: bool,
     /// Give up after this long, such as 30s or 5m
     #[arg(long, value_parser = input::duration)]
@@ -66,8 +66,9 @@ impl Run {
         let prompts = self.prompts.iter().map(read).collect::<Result<Vec<_>, Failure>>()?;
         let output = self.output.as_deref().map(OutFile::open).transpose()?;
         let view = match if self.json { Format::Json } else { self.format } {
-            Format::Text => View::Text(Some(Progress::new())),
             Format::Json => View::Json { all: self.all },
+            _ if self.all => return Err(Failure::bad_input("--all goes with --json")),
+            Format::Text => View::Text(Some(Progress::new())),
             Format::Exec => View::Exec(Box::default()),
         };
         let job = Job {

@@ -106,8 +106,8 @@ pub(super) fn finished(item: &TurnItem) -> Option<(ToolCall, ToolResult)> {
             (ToolCall::patch(id.clone(), changes), result(id, status))
         }
         TurnItem::McpToolCall { id, server, tool, status, arguments, result: reply, error } => (
-            ToolCall::mcp(id.clone(), server, tool, arguments.clone()),
-            result(id, status).of_mcp(reply.as_deref(), error.as_ref()),
+            ToolCall::mcp(id.clone(), server, tool, (**arguments).clone()),
+            result(id, status).of_mcp(reply.as_deref(), error.as_deref()),
         ),
         _ => return None,
     })

@@ -29,7 +29,9 @@ fn comparable(ran: &Ran, source: Source) -> Vec<Value> {
     let mut lines = lines(ran);
     for line in &mut lines {
         let mut forget = |within: &str, key: &str| {
-            line.pointer_mut(within).and_then(Value::as_object_mut).map(|part| part.remove(key))
+            line.pointer_mut(within)
+                .and_then(Value::as_object_mut)
+                .and_then(|part| part.remove(key))
         };
         assert!(forget("", "thread_id").is_none_or(|id| id.as_str().unwrap().len() == 36));
         if version() < Version::PINNED {
@@ -159,7 +161,8 @@ fn a_projected_session_has_approvals_counts_on_when_resumed_and_replays() {
 
         let denied = rig.run(&[&run[..], &["ask: touch made"]].concat());
         let status = &denied.field("item.completed", "item")[0]["status"];
-        assert_eq!(status, if source == Source::Link { "declined" } else { "in_progress" });
+        let is_told = source == Source::Link || version() >= Version::PINNED;
+        assert_eq!(status, if is_told { "declined" } else { "in_progress" });
         assert!(!rig.file("made").exists());
     }
 }

@@ -76,9 +76,9 @@ pub enum TurnItem {
         tool: String,
         status: Option<String>,
         #[serde(default)]
-        arguments: Value,
+        arguments: Box<Value>,
         result: Option<Box<McpResult>>,
-        error: Option<Problem>,
+        error: Option<Box<Problem>>,
     },
     /// A kind that this crate does not know, or that a response item repeats.
     #[serde(other)]
