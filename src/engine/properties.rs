@@ -211,7 +211,10 @@ fn turns(events: &[Event]) -> Vec<(TurnStatus, Vec<String>)> {
                 open = None;
             }
             (
-                Kind::StreamPhase { .. } | Kind::SourceChanged { .. } | Kind::TurnStopped { .. },
+                Kind::StreamPhase { .. }
+                | Kind::MessageCompleted { .. }
+                | Kind::SourceChanged { .. }
+                | Kind::TurnStopped { .. },
                 Some(_),
             ) => {}
             _ => assert_ne!(event.channel, Channel::Semantic, "{}", event.to_json()),

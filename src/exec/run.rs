@@ -12,10 +12,11 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::decoder::{Decoder, Stop};
 use super::pipe::Pipe;
+use super::task::withheld_trust;
 use super::{Outcome, Status, Step, Stream, Task};
 use crate::platform::Process;
 use crate::protocol::{Line, LineError, ThreadId};
-use crate::session::Secrets;
+use crate::session::{Secrets, warm_up};
 use crate::{Error, Options, Program};
 
 /// How long Codex has to save the thread and exit, once its turn is closed.
@@ -62,7 +63,12 @@ impl Run {
         let secrets = Secrets::of(options);
         secrets.refuse(&task.prompt)?;
         let args = task.args(options)?;
-        let mut command = Command::new(Program::find(options).await?.path);
+        let program = Program::find(options).await?;
+        warm_up(&program, options).await;
+        let mut command = Command::new(&program.path);
+        if program.version.trusts_on_exec() {
+            command.args(withheld_trust(&task, options));
+        }
         command.args(args).envs(options.environment()).current_dir(&options.cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Self::spawn(command, task, secrets).map_err(Error::io("start `codex exec`"))

@@ -1,6 +1,7 @@
 //! What a run is asked to do, and the command line that says so.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use crate::{Error, MAX_PROMPT_CHARS, Options};
 /// One prompt, and how to run it. What is not set is left to Codex's configuration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Task {
     /// The text for the model. It goes to Codex's standard input, so none of it is an option.
     pub prompt: String,
@@ -90,6 +91,32 @@ impl Task {
         let ours = ours.into_iter().map(Into::into).chain(["-".into()]);
         Ok(["exec".into()].into_iter().chain(theirs.cloned()).chain(ours).collect())
     }
+}
+
+/// A setting that calls the folder untrusted for a run that may write in it, unless the user has
+/// decided on it.
+pub(super) fn withheld_trust(task: &Task, options: &Options) -> Option<String> {
+    let config = std::fs::read_to_string(options.codex_home().path().join("config.toml"));
+    let config: toml::Table = config.unwrap_or_default().parse().unwrap_or_default();
+    let widens = |text: &str| {
+        ["sandbox", "permission", "profile", "yolo", "full-auto"]
+            .iter()
+            .any(|word| text.contains(word))
+    };
+    let is_flag = |arg: &str| widens(arg) || arg.starts_with("-s") || arg.starts_with("-p");
+    let may_write = task.dangerously_bypass_approvals_and_sandbox
+        || task.sandbox.map_or_else(
+            || config.keys().any(|key| widens(key)),
+            |mode| mode != SandboxMode::ReadOnly,
+        )
+        || options.args.iter().any(|arg| is_flag(&arg.to_string_lossy()));
+    let is_decided = |dir: &Path| {
+        config.get("projects").and_then(|projects| projects.get(dir.to_str()?)).is_some()
+    };
+    let repository = options.cwd.ancestors().find(|dir| dir.join(".git").exists());
+    let folder = toml::Value::from(options.cwd.to_string_lossy().as_ref());
+    (may_write && !is_decided(&options.cwd) && !repository.is_some_and(is_decided))
+        .then(|| format!("--config=projects={{{folder}={{trust_level=\"untrusted\"}}}}"))
 }
 
 fn is_uuid(text: &str) -> bool {

@@ -30,6 +30,11 @@ impl Version {
         (Self(0, 100, 0)..Self(0, 177, 0)).contains(&self)
     }
 
+    /// Whether `codex exec` marks a folder as trusted for good when it may write there.
+    pub(crate) fn trusts_on_exec(self) -> bool {
+        self < Self(0, 177, 0)
+    }
+
     /// Whether the TUI still shows the trust dialog when it is given `--remote`.
     pub fn supports_link(self) -> bool {
         self >= Self(0, 160, 0)

@@ -5,9 +5,9 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::params::{CancelParams, Done, EventNotice, ResizeNotice, WriteNotice};
+use super::params::{CancelParams, Done, EventNotice, ResizeNotice, StepNotice, WriteNotice};
 use super::rpc::Fault;
-use super::{Call, files, sessions};
+use super::{Call, execs, files, sessions};
 
 macro_rules! methods {
     ($(#[doc = $doc:literal] $name:literal => $handler:path,)*) => {
@@ -74,6 +74,14 @@ methods! {
     "session.list" => sessions::list,
     /// Ends a session, and responds after its last event.
     "session.stop" => sessions::stop,
+    /// Starts one turn of `codex exec`. Each line of its output comes as an `exec.step`.
+    "exec.start" => execs::start,
+    /// Waits for a run's end, and responds after its last step.
+    "exec.outcome" => execs::outcome,
+    /// Ends a run.
+    "exec.cancel" => execs::cancel,
+    /// Reads a saved stream of `codex exec --json`.
+    "exec.read" => execs::read,
     /// Lists past threads, newest first.
     "history.list" => files::list,
     /// Gives a page of a past thread's transcript.
@@ -141,6 +149,7 @@ pub fn schema() -> Value {
     let Schemas { mut inward, mut outward } = schemas;
     let notifications = [
         ("event", outward.subschema_for::<EventNotice>()),
+        ("exec.step", outward.subschema_for::<StepNotice>()),
         ("pty.write", outward.subschema_for::<WriteNotice>()),
         ("pty.resize", outward.subschema_for::<ResizeNotice>()),
     ];

@@ -1,5 +1,6 @@
 //! The whole library over JSON-RPC 2.0, a message a line.
 
+mod execs;
 mod files;
 mod hosted;
 mod methods;
@@ -22,6 +23,7 @@ pub use methods::schema;
 pub use wire::MAX_MESSAGE_BYTES;
 
 use crate::lock;
+use execs::Execs;
 use rpc::{Fault, Incoming, Request};
 use sessions::Sessions;
 use wire::Outbox;
@@ -29,6 +31,7 @@ use wire::Outbox;
 struct Server {
     outbox: Outbox,
     sessions: Sessions,
+    execs: Execs,
     /// The calls under way, by the JSON of their ids.
     calls: Mutex<HashMap<String, AbortHandle>>,
 }
@@ -49,8 +52,12 @@ pub async fn serve(
 ) -> io::Result<()> {
     let mut lines = wire::read(input)?;
     let (outbox, written) = wire::write(output)?;
-    let server =
-        Arc::new(Server { outbox, sessions: Sessions::default(), calls: Mutex::default() });
+    let server = Arc::new(Server {
+        outbox,
+        sessions: Sessions::default(),
+        execs: Execs::default(),
+        calls: Mutex::default(),
+    });
     let mut tasks = JoinSet::new();
     let serving = async {
         while let Some(line) = lines.recv().await {
@@ -78,7 +85,7 @@ pub async fn serve(
     }
     // A call under way may be opening a session, or waiting for one to end.
     loop {
-        server.sessions.stop_all().await;
+        tokio::join!(server.sessions.stop_all(), server.execs.cancel_all());
         if tasks.join_next().await.is_none() {
             break;
         }

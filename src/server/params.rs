@@ -14,7 +14,7 @@ use crate::history::{CodexHome, ListOptions, ReadOptions};
 use crate::policy::Policy;
 use crate::protocol::{ConditionId, TurnId};
 use crate::terminal::Size;
-use crate::{Filter, Options, Overflow};
+use crate::{Filter, Options, Overflow, exec};
 
 macro_rules! wire_types {
     ($derive:path, $rules:tt; $($item:item)*) => {$(
@@ -192,6 +192,20 @@ wire_types! {
         pub events: Selection,
     }
 
+    pub struct ExecStart {
+        /// Its `cwd`, `codex`, `home`, `args`, `env` and `resume` apply.
+        pub options: SessionOptions,
+        pub task: exec::Task,
+    }
+
+    pub struct ExecParams {
+        pub exec_id: u64,
+    }
+
+    pub struct FileParams {
+        pub file: PathBuf,
+    }
+
     pub struct CheckParams {
         /// The path of a policy file.
         pub policy: PathBuf,
@@ -251,6 +265,20 @@ wire_types! {
         pub events: Vec<Box<RawValue>>,
         /// The screen at the end.
         pub screen: String,
+    }
+
+    pub struct ExecOpened {
+        pub exec_id: u64,
+    }
+
+    pub struct SavedExec {
+        pub steps: Vec<exec::Step>,
+        pub outcome: exec::Outcome,
+    }
+
+    pub struct StepNotice {
+        pub exec_id: u64,
+        pub step: exec::Step,
     }
 
     /// Only for the schema: an event is written without a second pass over it.

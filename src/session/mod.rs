@@ -23,10 +23,11 @@ pub use launch::Launch;
 pub use options::Options;
 pub use program::Program;
 pub use pty::{Feed, HostPty};
+pub(crate) use secrets::Secrets;
 #[cfg(feature = "server")]
 pub(crate) use subscription::weight;
-pub(crate) use secrets::Secrets;
 pub use subscription::{Filter, Overflow, Subscription, Turn};
+pub(crate) use warm_up::warm_up;
 
 use self::core::{Replaying, Shared};
 use crate::engine::{Answer, Cause, Command, Delivery, Exit, Input};

@@ -109,3 +109,20 @@ fn a_blocked_session_holds_up_no_other_and_a_client_can_catch_up() {
     client.find(|message| message["params"]["event"]["status"] == "interrupted");
     assert_eq!((client.server.wait().unwrap().code(), rig.processes()), (Some(0), vec![]));
 }
+
+#[test]
+fn an_exec_run_streams_its_steps_and_trusts_nothing() {
+    let rig = Rig::untrusted();
+    let mut client = Client::new(&rig);
+    let task = json!({"prompt": "run: touch made", "sandbox": "workspace-write"});
+    let run = client.call("exec.start", json!({"options": {"cwd": "."}, "task": task}));
+    assert_eq!(client.call("exec.outcome", run)["status"], "completed");
+    assert!(
+        client
+            .seen
+            .iter()
+            .any(|message| message["params"]["step"]["normalized"][0]["type"] == "command")
+    );
+    let config = std::fs::read_to_string(rig.sandbox.home().path().join("config.toml")).unwrap();
+    assert!(rig.file("made").exists() && !config.contains("trust"));
+}
