@@ -68,6 +68,15 @@ pub enum SourceArg {
     Rollout,
 }
 
+impl From<SourceArg> for Source {
+    fn from(source: SourceArg) -> Self {
+        match source {
+            SourceArg::Link => Self::Link,
+            SourceArg::Rollout => Self::Rollout,
+        }
+    }
+}
+
 impl SessionArgs {
     pub fn options(&self) -> Result<Options, Failure> {
         let mut options = self.codex.options()?.trust(self.trust);
@@ -75,10 +84,7 @@ impl SessionArgs {
             options = options.policy(Policy::load(file).map_err(Failure::bad_input)?);
         }
         if let Some(source) = self.source {
-            options = options.source(match source {
-                SourceArg::Link => Source::Link,
-                SourceArg::Rollout => Source::Rollout,
-            });
+            options = options.source(source.into());
         }
         if let Some(file) = &self.record {
             options = options.record(file);

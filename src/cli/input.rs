@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::time::Duration;
 
 use codex_headless::MAX_PROMPT_CHARS;
+use codex_headless::protocol::Version;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Failure;
@@ -31,6 +32,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let duration =
         spelled.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
     duration.ok_or_else(|| "expected a duration such as 30s, 500ms or 5m".into())
+}
+
+pub fn version(text: &str) -> Result<Version, String> {
+    Version::parse(text).ok_or_else(|| format!("expected a release such as {}", Version::PINNED))
 }
 
 /// Resolves on Ctrl+C, SIGTERM or SIGHUP, or when the time is up. The signals are caught from this

@@ -3,6 +3,7 @@
 mod ask;
 mod codex_args;
 mod demo;
+mod doctor;
 mod exec;
 mod failure;
 mod input;
@@ -48,6 +49,7 @@ enum Command {
     Exec(exec::Exec),
     Replay(replay::Command),
     Serve(serve::Serve),
+    Doctor(doctor::Doctor),
     /// Try out a policy file
     #[command(subcommand)]
     Policy(policy::Command),
@@ -68,6 +70,7 @@ impl Command {
             Self::Run(command) => command.run().await,
             Self::Replay(command) => command.run().await,
             Self::Serve(command) => command.run().await,
+            Self::Doctor(command) => command.run().await,
             Self::Wrap(command) => command.run().await,
             Self::Exec(command) => command.run().await,
             Self::Policy(command) => command.run(),

@@ -12,6 +12,7 @@ mod press;
 mod properties;
 mod readiness;
 mod screen;
+mod silence;
 mod state;
 mod submit;
 mod text;

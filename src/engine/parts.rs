@@ -9,6 +9,7 @@ use super::interrupt::Interrupter;
 use super::io::{Cause, Command, CommandId, Context, Delivery, Errand, Exit, Input, Output, Setup};
 use super::readiness::{Change, Readiness};
 use super::screen::Screen;
+use super::silence::{Alarm, UNENDED, UNREADABLE};
 use super::submit::{Situation, Submitter};
 use super::turns::Turns;
 use crate::Error;
@@ -39,6 +40,8 @@ pub(super) struct Parts {
     /// Whether a source has accounted for the screen's present busy spell.
     accounted: bool,
     was_busy: bool,
+    unended: Alarm,
+    unreadable: Alarm,
     pub exit: Option<String>,
 }
 
@@ -60,6 +63,8 @@ impl Parts {
             provisional: None,
             accounted: false,
             was_busy: false,
+            unended: Alarm::default(),
+            unreadable: Alarm::default(),
             exit: None,
         }
     }
@@ -149,6 +154,7 @@ impl Parts {
     fn observe(&mut self, observation: Observation, cx: &mut Context) {
         let (from, was_open) = (cx.out.len(), self.turns.open.is_some());
         self.turns.observe(observation, cx);
+        self.unended = Alarm::default();
         self.submitter.confirm(from, cx);
         if was_open != self.turns.open.is_some() {
             self.accounted = self.screen.is_busy() || !was_open;
@@ -167,7 +173,7 @@ impl Parts {
             }
             Command::Interrupt | Command::Settle => {
                 if command == Command::Settle {
-                    self.submitter.close("the session was stopped", cx);
+                    self.submitter.close(|| Error::Exited("the session was stopped".into()), cx);
                 }
                 self.interrupter.begin(id, command == Command::Settle, &self.turns, cx);
                 Ok(())
@@ -237,6 +243,7 @@ impl Parts {
     pub fn advance(&mut self, cx: &mut Context) {
         let from = cx.out.len();
         self.turns.advance(cx);
+        self.check_silence(cx);
         self.submitter.confirm(from, cx);
         self.observe_screen(cx);
         self.conditions.press(self.screen.view.dialog(), cx);
@@ -249,6 +256,29 @@ impl Parts {
         // A quick turn can be over before the screen shows it.
         if !was_unconfirmed && self.submitter.unconfirmed().is_some() {
             self.binding.suspect(cx);
+        }
+    }
+
+    fn check_silence(&mut self, cx: &mut Context) {
+        let shows_ours = self
+            .screen
+            .title
+            .thread_prefix
+            .as_ref()
+            .is_none_or(|prefix| self.binding.follows(prefix));
+        let is_over = self.turns.open.is_some() && shows_ours && self.screen.is_surely_idle();
+        if self.unended.advance(is_over, UNENDED, cx) {
+            let why = "Codex is idle, but no source has said how its turn ended";
+            cx.publish(Draft::warning("evidence_lost", why));
+            self.turns.close(Ending::failed(TurnError::new("evidence_lost", why)), cx);
+        }
+        let why =
+            "Codex shows nothing that is understood; `codex-headless doctor` checks this release";
+        if self.unreadable.advance(self.screen.view == View::Blank, UNREADABLE, cx) {
+            cx.publish(Draft::warning("screen_unreadable", why));
+        }
+        if self.unreadable.has_rung() {
+            self.submitter.close(|| Error::Unconfirmed(why.into()), cx);
         }
     }
 
@@ -265,6 +295,8 @@ impl Parts {
 
     pub fn deadline(&self) -> Option<u64> {
         let deadlines = [
+            self.unended.deadline(),
+            self.unreadable.deadline(),
             self.readiness.deadline(),
             self.binding.deadline(),
             self.turns.deadline(),
@@ -290,7 +322,7 @@ impl Parts {
         let from = cx.out.len();
         self.turns.close(ending, cx);
         self.submitter.confirm(from, cx);
-        self.submitter.close(&why, cx);
+        self.submitter.close(|| Error::Exited(why.clone()), cx);
         self.interrupter.close(cx);
         self.conditions.close(cx);
         self.busy_changed(false, cx);

@@ -108,6 +108,13 @@ impl Screen {
         }
     }
 
+    /// Whether a terminal that does tell when it is busy says, in every way, that it is not.
+    pub fn is_surely_idle(&self) -> bool {
+        (self.title_spins || self.reports_status())
+            && matches!(self.view, View::Chat { working: None, .. })
+            && !(self.is_busy() || self.title.is_busy || self.title.is_starting)
+    }
+
     /// Publishes the activity. While the status row is hidden, its last label stands.
     pub fn set_active(&mut self, active: bool, cx: &mut Context) {
         let status = match (active, self.view.working(), &self.activity) {

@@ -124,7 +124,7 @@ impl Submitter {
         }
     }
 
-    pub fn close(&mut self, why: &str, cx: &mut Context) {
+    pub fn close(&mut self, error: impl Fn() -> Error, cx: &mut Context) {
         let typing = self
             .typing
             .take()
@@ -132,7 +132,7 @@ impl Submitter {
             .filter(|job| self.sent.as_ref().is_none_or(|sent| sent.id != job.id));
         let jobs = typing.into_iter().chain(self.waiting.drain(..)).map(|job| job.id);
         for id in self.sent.take().map(|sent| sent.id).into_iter().chain(jobs) {
-            cx.reply(id, Err(Error::Exited(why.into())));
+            cx.reply(id, Err(error()));
         }
     }
 

@@ -46,7 +46,7 @@ pub enum TurnStatus {
 #[serde(rename_all = "camelCase")]
 pub struct TurnError {
     /// Codex's class for it in snake case (`usage_limit_exceeded`, `context_window_exceeded`, ...),
-    /// or `codex_exited`, `link_lost`, `incomplete` or `unknown`.
+    /// or `codex_exited`, `link_lost`, `evidence_lost`, `incomplete` or `unknown`.
     pub error_type: String,
     /// What went wrong, for a person.
     pub message: String,

@@ -206,7 +206,6 @@ pub(crate) struct Request {
     pub permissions: Option<Value>,
     pub grant_root: Option<PathBuf>,
     pub questions: Vec<Question>,
-    pub is_blocking: Option<bool>,
     pub server_name: Option<String>,
     pub message: Option<String>,
     pub requested_schema: Option<Value>,

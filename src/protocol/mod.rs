@@ -5,6 +5,8 @@ pub mod asciicast;
 pub mod exec;
 pub mod rollout;
 
+#[cfg(all(test, feature = "testing"))]
+mod drift;
 mod ids;
 mod lines;
 mod tagged;

@@ -164,7 +164,7 @@ impl Turn {
             ResponseItem::FunctionCall { call_id, name, arguments, .. } => {
                 facts.extend(self.function_call(call_id, name, arguments));
             }
-            ResponseItem::FunctionCallOutput { call_id, output }
+            ResponseItem::FunctionCallOutput { call_id: Some(call_id), output }
             | ResponseItem::CustomToolCallOutput { call_id, output } => {
                 self.tool_reply(call_id, output.text(), facts);
             }

@@ -50,6 +50,7 @@ impl Sandbox {
         sandbox.configure(&format!(
             "openai_base_url = \"{api}\"\nchatgpt_base_url = \"{origin}/backend-api/\"\n\
              check_for_update_on_startup = false\nanalytics.enabled = false\n\
+             notice.model_migrations = {{ \"gpt-5.3-codex\" = \"gpt-5.4\" }}\n\
              features = {{ plugins = false, apps = false }}"
         ))?;
         Ok(sandbox)

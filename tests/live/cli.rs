@@ -136,3 +136,25 @@ fn the_demo_shows_a_reply_a_tool_and_an_approval_and_leaves_the_home_alone() {
     assert!(ran.stdout.contains("3 notes.txt"), "{ran:?}");
     assert_eq!(std::fs::read_dir(rig.sandbox.home().path()).unwrap().count(), 2);
 }
+
+#[test]
+fn the_doctor_passes_this_release_and_says_what_is_wrong_with_an_impostor() {
+    let rig = Rig::new();
+    let report: Value =
+        serde_json::from_str(&rig.run(&["doctor", "--json"]).exits(0, "").stdout).unwrap();
+    let passed =
+        report["checks"].as_array().unwrap().iter().filter(|check| check["status"] == "ok");
+    assert_eq!(passed.count(), 6 * sources().len());
+
+    std::fs::write(rig.file("fake"), "#!/bin/sh\n[ \"$1\" = --version ] && echo codex-cli 9.0.0 && exit\necho 'Error: no TUI here' >&2; exit 1").unwrap();
+    std::fs::set_permissions(rig.file("fake"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let ran = rig.run(&["doctor", "--codex", "./fake"]).exits(1, "");
+    assert!(
+        ["9.0.0", "failed", "no TUI here", "npm install"]
+            .iter()
+            .all(|part| ran.stdout.contains(part)),
+        "{}",
+        ran.stdout
+    );
+}

@@ -31,7 +31,7 @@ pub enum ResponseItem {
     /// A call with JSON arguments.
     FunctionCall { call_id: CallId, name: String, namespace: Option<String>, arguments: String },
     /// The result of a function or local shell call.
-    FunctionCallOutput { call_id: CallId, output: ToolOutput },
+    FunctionCallOutput { call_id: Option<CallId>, output: ToolOutput },
     /// A call with free-form input, such as a patch or JavaScript.
     CustomToolCall { call_id: CallId, name: String, input: String },
     /// The result of a custom tool call.
