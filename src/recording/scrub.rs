@@ -165,7 +165,10 @@ fn without_instructions(line: &RolloutLine) -> String {
 
 fn private_texts<'a>(value: &'a Value, private: bool, texts: &mut Vec<&'a str>) {
     match value {
-        Value::String(text) if private => texts.push(text),
+        // A short word is no instruction, and may be a key elsewhere in the line.
+        Value::String(text) if private && (text.len() > 24 || text.contains([' ', '-', '/'])) => {
+            texts.push(text)
+        }
         Value::Array(items) => items.iter().for_each(|item| private_texts(item, private, texts)),
         Value::Object(fields) => {
             let is_structure = |key: &str| {

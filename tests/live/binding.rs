@@ -121,3 +121,20 @@ async fn the_binding_follows_new_fork_and_resume_and_history_is_never_live() {
         live.stop().await;
     }
 }
+
+#[tokio::test]
+async fn a_bare_session_on_the_shared_daemon_finds_its_rollout() {
+    let rig = Rig::new();
+    let mut live = Live::new(rig.options(Source::Rollout));
+    let host = Host::with_daemon(&live.session, &rig);
+    let outcome = live.turn("say: one").await;
+    drop(host);
+    // The daemon is no child of the TUI's, but it has this rig's home.
+    rig.processes().iter().for_each(|(pid, _)| {
+        _ = rustix::process::kill_process(
+            rustix::process::Pid::from_raw(*pid).unwrap(),
+            rustix::process::Signal::KILL,
+        )
+    });
+    assert_eq!(outcome.full_text, "one");
+}

@@ -203,6 +203,14 @@ impl Host {
         Self::spawn(session, command(&launch.program, launch.args, launch.env, &launch.cwd), false)
     }
 
+    pub fn with_daemon(session: &Session, rig: &Rig) -> Self {
+        Self::spawn(
+            session,
+            command(&codex(), Vec::new(), rig.sandbox.env(), &rig.sandbox.project()),
+            true,
+        )
+    }
+
     /// Codex as a person starts it, but for the daemon, which would outlive the test.
     pub fn bare(session: &Session, rig: &Rig, tell_pid: bool) -> Self {
         let args = (version() >= Version(0, 156, 0)).then(|| "--no-daemon".into());
