@@ -28,6 +28,8 @@ pub mod exec;
 pub mod history;
 pub mod policy;
 pub mod protocol;
+#[cfg(feature = "proxy")]
+pub mod proxy;
 pub mod recording;
 #[cfg(feature = "server")]
 pub mod server;
@@ -41,6 +43,7 @@ mod engine;
 mod error;
 mod link;
 mod platform;
+mod secrets;
 mod session;
 mod source;
 

@@ -4,16 +4,15 @@ use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use codex_headless::history::{CodexHome, ListOptions, Thread};
 use serde::de::IgnoredAny;
 
-use crate::Row;
+use crate::{Row, race};
 
 const ROLLOUT_BYTES: usize = 100_000_000;
 const SESSIONS: usize = 10_000;
-const ROUNDS: usize = 15;
 /// Real text with quotes and line breaks, for what the fixtures leave out or keep short.
 const TEXT: &str = include_str!("../../src/history/list.rs");
 
@@ -119,19 +118,4 @@ fn walk(dir: &Path, visit: &impl Fn(fs::DirEntry) -> usize) -> usize {
         false => visit(entry),
     };
     fs::read_dir(dir).unwrap().flatten().map(each).sum()
-}
-
-/// The best time of each, from rounds that alternate so that both meet the same noise.
-fn race(work: String, limit: f64, ours: impl Fn() -> usize, floor: impl Fn() -> usize) -> Row {
-    let time = |run: &dyn Fn() -> usize| {
-        let start = Instant::now();
-        black_box(run());
-        start.elapsed().as_secs_f64() * 1e3
-    };
-    let (ours, floor) = (0..ROUNDS)
-        .map(|_| (time(&ours), time(&floor)))
-        .fold((f64::MAX, f64::MAX), |best, round| (best.0.min(round.0), best.1.min(round.1)));
-    Row {
-        work, ours, floor, unit: "ms", target: format!("≤ {limit}x"), met: ours <= floor * limit
-    }
 }

@@ -3,6 +3,12 @@
 //!     cargo bench --bench speed [-- GROUP]
 
 mod history;
+mod proxy;
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+const ROUNDS: usize = 15;
 
 /// One line of the table.
 pub struct Row {
@@ -16,7 +22,7 @@ pub struct Row {
 
 type Group = (&'static str, fn() -> Vec<Row>);
 
-const GROUPS: &[Group] = &[("history", history::rows)];
+const GROUPS: &[Group] = &[("history", history::rows), ("proxy", proxy::rows)];
 
 fn main() {
     let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
@@ -28,5 +34,29 @@ fn main() {
                 "| {work} | {ours:.1} {unit} | {floor:.1} {unit} | {ratio:.2}x | {target} | {met} |"
             );
         }
+    }
+}
+
+fn race(work: String, limit: f64, ours: impl Fn() -> usize, floor: impl Fn() -> usize) -> Row {
+    let time = |run: &dyn Fn() -> usize| {
+        let start = Instant::now();
+        black_box(run());
+        start.elapsed()
+    };
+    race_timed(work, limit, || time(&ours), || time(&floor))
+}
+
+/// The best time of each, from rounds that alternate so that both meet the same noise.
+fn race_timed(
+    work: String,
+    limit: f64,
+    ours: impl Fn() -> Duration,
+    floor: impl Fn() -> Duration,
+) -> Row {
+    let (ours, floor) = (0..ROUNDS)
+        .map(|_| (ours().as_secs_f64() * 1e3, floor().as_secs_f64() * 1e3))
+        .fold((f64::MAX, f64::MAX), |best, round| (best.0.min(round.0), best.1.min(round.1)));
+    Row {
+        work, ours, floor, unit: "ms", target: format!("≤ {limit}x"), met: ours <= floor * limit
     }
 }

@@ -57,6 +57,12 @@ pub struct SessionArgs {
     /// Where live text comes from [default: link where Codex allows it, else rollout]
     #[arg(long)]
     pub source: Option<SourceArg>,
+    /// The base URL that the proxy sends to [default: the one that Codex would use]
+    #[arg(long, value_name = "URL")]
+    pub upstream: Option<String>,
+    /// Append the proxy's raw traffic to this file
+    #[arg(long, value_name = "FILE")]
+    pub proxy_events: Option<PathBuf>,
     /// Record the session in this file, for `replay`
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
@@ -65,6 +71,7 @@ pub struct SessionArgs {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum SourceArg {
     Link,
+    Proxy,
     Rollout,
 }
 
@@ -72,6 +79,7 @@ impl From<SourceArg> for Source {
     fn from(source: SourceArg) -> Self {
         match source {
             SourceArg::Link => Self::Link,
+            SourceArg::Proxy => Self::Proxy,
             SourceArg::Rollout => Self::Rollout,
         }
     }
@@ -85,6 +93,12 @@ impl SessionArgs {
         }
         if let Some(source) = self.source {
             options = options.source(source.into());
+        }
+        if let Some(url) = &self.upstream {
+            options = options.upstream(url);
+        }
+        if let Some(file) = &self.proxy_events {
+            options = options.proxy_events(file);
         }
         if let Some(file) = &self.record {
             options = options.record(file);

@@ -11,6 +11,7 @@ use crate::event::{Channel, Condition, Draft, Event, Kind, Source};
 use crate::protocol::app_server::ServerMessage;
 use crate::protocol::rollout::RolloutLine;
 use crate::protocol::{ConditionId, ThreadId, TurnId};
+use crate::source::proxy::Traffic;
 use crate::terminal::Size;
 
 /// Everything that can happen to a session. A recording is a list of these, so their serialized
@@ -35,6 +36,7 @@ pub(crate) enum Input {
     Link(ServerMessage),
     /// The TUI answered the request with this id.
     LinkAnswered(Value),
+    Proxy(Traffic),
     Command(CommandId, Command),
     /// Nobody waits for this command any more.
     Cancel(CommandId),

@@ -13,10 +13,11 @@ use super::silence::{Alarm, UNENDED, UNREADABLE};
 use super::submit::{Situation, Submitter};
 use super::turns::Turns;
 use crate::Error;
-use crate::event::{Channel, Draft, Kind, Payload, Source, TurnError};
+use crate::event::{Channel, Confidence, Draft, Kind, Payload, Source, TurnError};
 use crate::protocol::ThreadId;
 use crate::protocol::rollout::RolloutLine;
 use crate::source::link::{Heard, LinkSource};
+use crate::source::proxy::{Findings, ProxySource};
 use crate::source::rollout::RolloutSource;
 use crate::source::{Ending, Observation, committed};
 use crate::tui::View;
@@ -32,6 +33,7 @@ pub(super) struct Parts {
     pub submitter: Submitter,
     interrupter: Interrupter,
     link: LinkSource,
+    proxy: ProxySource,
     rollout: RolloutSource,
     file: Arc<str>,
     pub meta: Option<Payload>,
@@ -57,6 +59,7 @@ impl Parts {
             submitter: Submitter::default(),
             interrupter: Interrupter::default(),
             link: LinkSource::default(),
+            proxy: ProxySource::default(),
             rollout: RolloutSource::default(),
             file: "".into(),
             meta: None,
@@ -106,6 +109,10 @@ impl Parts {
                 link.read(message, cx.now, |heard| self.hear(heard, cx));
                 self.link = link;
             }
+            Input::Proxy(traffic) => {
+                let found = self.proxy.read(traffic, cx.now);
+                self.take_findings(found, cx);
+            }
             Input::LinkAnswered(id) => self.conditions.resolved(&id, cx),
             Input::Command(id, command) => {
                 if let Err(error) = self.command(id, command, cx) {
@@ -136,6 +143,7 @@ impl Parts {
         if self.meta.is_none() && line.session_meta().is_some() {
             self.meta = Some(Payload(line.clone()));
         }
+        self.proxy.rollout_line(&line);
         for observation in self.rollout.read(&line, cx.now) {
             self.observe(observation, cx);
         }
@@ -149,6 +157,13 @@ impl Parts {
             Heard::TurnOver(turn) => self.conditions.turn_over(&turn, cx),
             Heard::Warning(message) => cx.publish(Draft::warning("codex", message)),
         }
+    }
+
+    fn take_findings(&mut self, Findings { observations, ignored }: Findings, cx: &mut Context) {
+        for kind in ignored {
+            cx.publish(Draft::semantic(kind, Source::Proxy, Confidence::High));
+        }
+        observations.into_iter().for_each(|observation| self.observe(observation, cx));
     }
 
     fn observe(&mut self, observation: Observation, cx: &mut Context) {
@@ -241,6 +256,8 @@ impl Parts {
 
     /// Runs after each input.
     pub fn advance(&mut self, cx: &mut Context) {
+        let found = self.proxy.advance(self.binding.bound.as_ref().map(|(id, _)| id), cx.now);
+        self.take_findings(found, cx);
         let from = cx.out.len();
         self.turns.advance(cx);
         self.check_silence(cx);
@@ -299,6 +316,7 @@ impl Parts {
             self.unreadable.deadline(),
             self.readiness.deadline(),
             self.binding.deadline(),
+            self.proxy.deadline(),
             self.turns.deadline(),
             self.conditions.deadline(),
             self.interrupter.deadline(),

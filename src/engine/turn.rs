@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::io::Context;
 use super::messages::{Fresh, Messages};
 use crate::event::{
-    Confidence, Draft, Kind, Outcome, Phase, RunningText, Source, Tool, ToolCall, ToolResult,
-    ToolStatus, Track,
+    BlockRef, Confidence, Draft, Kind, Outcome, Phase, RunningText, Source, Tool, ToolCall,
+    ToolResult, ToolStatus, Track,
 };
 use crate::protocol::rollout::TokenUsage;
 use crate::protocol::{CallId, ItemId, TurnId};
@@ -20,6 +20,8 @@ pub(super) struct Turn {
     /// The source of the latest text.
     pub speaker: Option<Source>,
     messages: Messages,
+    /// The block of the proxy's latest text.
+    block: Option<BlockRef>,
     thoughts: Vec<Thought>,
     /// The calls under way, and whether each has had output.
     running: Vec<(CallId, bool)>,
@@ -75,6 +77,7 @@ impl Turn {
             phase: (Phase::Idle, None),
             speaker: None,
             messages: Messages::default(),
+            block: None,
             thoughts: Vec::new(),
             running: Vec::new(),
             called: HashSet::new(),
@@ -113,6 +116,7 @@ impl Turn {
                     voice.say(Kind::MessageCompleted { turn_id, message_index, phase, full_text });
                 }
             }
+            Fact::Block(block) => self.block = Some(block),
             Fact::Retry => self.messages.retry(),
             Fact::ThinkingDelta { item, block, track, index, delta } => {
                 let at = self.thought(item, block);
@@ -182,6 +186,13 @@ impl Turn {
             voice.say(Kind::SourceChanged { turn_id: self.id.clone(), previous_source });
         }
         self.enter(Phase::Responding, None, voice);
+        let in_block = self.block.as_ref().filter(|_| voice.source == Source::Proxy).map(|block| {
+            Kind::TextDelta {
+                block: block.clone(),
+                text_delta: delta.clone(),
+                text_so_far: so_far.clone(),
+            }
+        });
         voice.say(Kind::TurnDelta {
             turn_id: self.id.clone(),
             message_index: index,
@@ -189,6 +200,7 @@ impl Turn {
             full_text: so_far,
             markdown_text: None,
         });
+        in_block.into_iter().for_each(|kind| voice.say(kind));
     }
 
     fn thought(&mut self, item: Option<ItemId>, block: Option<usize>) -> usize {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{
-    ApiError, Approval, Conditions, Outcome, OwnerDecision, Payload, Phase, PlanStep, RunningText,
-    Source, ToolCall, ToolResult, Track, TrustDialog, Violation,
+    ApiError, Approval, Block, BlockContent, BlockRef, Conditions, Outcome, OwnerDecision, Payload,
+    Phase, PlanStep, RunningText, Source, ToolCall, ToolResult, Track, TrustDialog, Violation,
 };
 use crate::protocol::rollout::{RolloutLine, TokenUsage};
 use crate::protocol::{CallId, ConditionId, ItemId, ThreadId, TurnId};
@@ -44,6 +44,23 @@ pub enum Kind {
         phase: Option<String>,
         #[serde(skip)]
         full_text: RunningText,
+    },
+    /// The model began a block. Only the proxy reports blocks.
+    BlockStarted(Box<Block>),
+    /// The text of the `turn_delta` before it, with its block.
+    TextDelta {
+        #[serde(flatten)]
+        block: BlockRef,
+        text_delta: String,
+        #[serde(skip)]
+        text_so_far: RunningText,
+    },
+    /// The model finished a block. One whose request broke off may never have this.
+    BlockCompleted {
+        #[serde(flatten)]
+        block: Box<Block>,
+        #[serde(flatten)]
+        content: Box<BlockContent>,
     },
     /// New reasoning text. `index` numbers the parts of one track of one block.
     ThinkingDelta {
@@ -94,6 +111,12 @@ pub enum Kind {
         #[serde(flatten)]
         error: ApiError,
     },
+    /// The proxy could not read part of a response. The turn goes on.
+    StreamError { turn_id: TurnId, error_type: String, message: String },
+    /// The proxy reports this request as part of the turn.
+    FlowSelected { turn_id: TurnId, flow_id: String, reason: String },
+    /// The proxy passes this request on, and reports nothing more of it.
+    FlowIgnored { flow_id: String, reason: String },
     /// The model went on to do something else.
     StreamPhase {
         turn_id: Option<TurnId>,
@@ -182,6 +205,7 @@ impl Kind {
             Self::TurnDelta { full_text, .. } | Self::MessageCompleted { full_text, .. } => {
                 Some(("fullText", full_text))
             }
+            Self::TextDelta { text_so_far, .. } => Some(("textSoFar", text_so_far)),
             Self::ThinkingDelta { thinking_so_far, .. } => Some(("thinkingSoFar", thinking_so_far)),
             _ => None,
         }

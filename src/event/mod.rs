@@ -1,5 +1,6 @@
 //! The public vocabulary: every event that a session publishes.
 
+mod block;
 mod committed;
 mod condition;
 mod kind;
@@ -9,6 +10,9 @@ mod turn;
 
 use serde::{Deserialize, Serialize};
 
+pub use block::{
+    Block, BlockContent, BlockKind, BlockRef, ImageGeneration, LocalShellCall, WebSearchAction,
+};
 pub use committed::Payload;
 pub use condition::{
     Action, Approval, Condition, ConditionState, Conditions, Menu, Question, Subject, TrustDialog,

@@ -3,6 +3,8 @@
 pub(crate) mod app_server;
 pub mod asciicast;
 pub mod exec;
+#[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only a replay reads frames then"))]
+pub(crate) mod responses;
 pub mod rollout;
 
 #[cfg(all(test, feature = "testing"))]

@@ -77,7 +77,10 @@ impl Driver {
                 },
                 _ = or_never(managed.as_ref().map(|codex| codex.process.exited())) => break Exit::default(),
                 why = &mut link_lost => break Exit { cause: Cause::LinkLost(why), ..Exit::default() },
-                next = or_never(next_line) => take(next, &shared),
+                next = or_never(next_line) => {
+                    backend.caught_up().await;
+                    take(next, &shared);
+                }
                 () = or_never(wait.map(sleep)) => shared.input(Input::Tick),
             }
         };
@@ -98,6 +101,7 @@ impl Driver {
             }
             link.server.end().await;
         }
+        backend.caught_up().await;
         while let Ok(message) = messages.try_recv() {
             if let Message::Errand(errand @ Errand::Follow { .. }) = message {
                 run_errand(errand, &mut tail, &shared).await;

@@ -39,6 +39,19 @@ impl std::fmt::Debug for Launch {
 #[derive(Debug, Default)]
 pub(super) struct Backend {
     pub link: Option<Link>,
+    #[cfg(feature = "proxy")]
+    pub proxy: Option<crate::proxy::ResponsesProxy>,
+}
+
+impl Backend {
+    /// Waits until the engine has all that the proxy has passed to Codex. Codex records a thing only
+    /// after it has been sent it, so a rollout line that waits for this overtakes no frame.
+    pub async fn caught_up(&self) {
+        #[cfg(feature = "proxy")]
+        if let Some(proxy) = &self.proxy {
+            proxy.caught_up().await;
+        }
+    }
 }
 
 /// Starts the engine and the backend.
@@ -60,10 +73,14 @@ pub(super) async fn prepare(shared: &Arc<Shared>) -> Result<(Launch, Backend), E
         }
         (None, Err(why)) => (Source::Rollout, Err(why)),
         (Some(source @ Source::Rollout), _) => (source, Ok(Vec::new())),
+        #[cfg(feature = "proxy")]
+        (Some(source @ Source::Proxy), _) => (source, Ok(Vec::new())),
         (Some(other), _) => {
             return Err(Error::BadOption(format!("a session cannot run on the source {other:?}")));
         }
     };
+    #[cfg(feature = "proxy")]
+    super::proxied::check(options, source)?;
     shared.begin(source)?;
     let mut backend = Backend::default();
     match server_args {
@@ -105,5 +122,9 @@ pub(super) async fn prepare(shared: &Arc<Shared>) -> Result<(Launch, Backend), E
         launch.args.extend(["resume".into(), thread.as_str().into()]);
     }
     launch.args.extend(options.args.iter().cloned());
+    #[cfg(feature = "proxy")]
+    if source == Source::Proxy {
+        backend.proxy = Some(super::proxied::start(shared, &mut launch).await?);
+    }
     Ok((launch, backend))
 }

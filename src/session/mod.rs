@@ -8,6 +8,8 @@ mod launch;
 mod link_fit;
 mod options;
 mod program;
+#[cfg(feature = "proxy")]
+mod proxied;
 mod pty;
 mod replayed;
 mod secrets;

@@ -31,6 +31,8 @@ pub struct Options {
     decide: Option<Arc<Decide>>,
     pub(super) record: Option<PathBuf>,
     pub(super) real_terminal: bool,
+    #[cfg(feature = "proxy")]
+    pub(super) proxy: Option<crate::proxy::ProxyOptions>,
 }
 
 impl Options {
@@ -49,6 +51,8 @@ impl Options {
             decide: None,
             record: None,
             real_terminal: false,
+            #[cfg(feature = "proxy")]
+            proxy: None,
         }
     }
 

@@ -276,12 +276,14 @@ pub(crate) fn weight(event: &Event) -> usize {
     size_of::<Event>()
         + match &event.kind {
             Kind::TurnDelta { text_delta: text, .. }
+            | Kind::TextDelta { text_delta: text, .. }
             | Kind::ToolOutputDelta { text_delta: text, .. }
             | Kind::ThinkingDelta { thinking_delta: text, .. }
             | Kind::UserMessage { text, .. }
             | Kind::TurnCommitted { text, .. }
             | Kind::PtyData { data: text }
             | Kind::TurnCompleted(Outcome { full_text: text, .. }) => text.len(),
+            Kind::BlockCompleted { content, .. } => content.weight(),
             Kind::ToolStarted { call, .. } => call.label.len(),
             Kind::ToolCompleted { result, .. } => result.output.as_ref().map_or(0, String::len),
             Kind::Snapshot { recent, .. } => 4 * recent.len(),

@@ -3,12 +3,16 @@
 pub(crate) mod committed;
 pub(crate) mod exec;
 pub(crate) mod link;
+pub(crate) mod proxy;
 pub(crate) mod requests;
 pub(crate) mod rollout;
 
+mod citations;
 mod tool_items;
 
-use crate::event::{Kind, Phase, Source, ToolCall, ToolResult, Track, TurnError, TurnStatus};
+use crate::event::{
+    BlockRef, Kind, Phase, Source, ToolCall, ToolResult, Track, TurnError, TurnStatus,
+};
 use crate::protocol::rollout::TokenUsage;
 use crate::protocol::{CallId, ItemId, TurnId};
 
@@ -37,6 +41,8 @@ pub(crate) enum Fact {
         text: String,
         phase: Option<String>,
     },
+    /// The text that this source gives next belongs to this block.
+    Block(BlockRef),
     /// The request under way broke off, and Codex will make it again.
     Retry,
     ThinkingDelta {

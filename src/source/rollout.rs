@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::citations::without_citations;
 use super::tool_items::{self, Reply};
 use super::{Ending, Fact, Observation};
 use crate::event::{Kind, Source, ToolResult, ToolStatus, Track, TurnError};
@@ -141,7 +142,7 @@ impl Turn {
         }
         match item {
             ResponseItem::Message(message) if message.role == "assistant" => {
-                let text = join_text(&message.content, "");
+                let text = without_citations(join_text(&message.content, ""));
                 let message =
                     Fact::Message { item: message.id.clone(), text, phase: message.phase.clone() };
                 match self.announced.checked_sub(1) {

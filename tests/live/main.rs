@@ -8,6 +8,7 @@ mod digest;
 mod exec;
 mod link;
 mod prompts;
+mod proxy;
 mod rig;
 mod scenarios;
 mod serve;

@@ -25,7 +25,7 @@ pub fn codex() -> PathBuf {
 /// The sources that this release allows, the default first.
 pub fn sources() -> Vec<Source> {
     let link = version().supports_link().then_some(Source::Link);
-    link.into_iter().chain([Source::Rollout]).collect()
+    link.into_iter().chain([Source::Rollout, Source::Proxy]).collect()
 }
 
 pub fn name(source: Source) -> String {
