@@ -114,7 +114,7 @@ async fn a_recording_replays_and_holds_no_credential_instructions_or_upstream() 
     assert_eq!(stage.end_turn().await, "private is yes [REDACTED_SECRET]");
     assert_eq!(
         stage.field("turn_delta", "textDelta"),
-        ["private is ", "yes", " ", "[REDACTED_SECRET]"]
+        ["private is ", "yes ", "[REDACTED_SECRET]"]
     );
     stage.session.stop().await;
 

@@ -41,7 +41,7 @@ fn by_name(class: &str) -> Option<ApiErrorType> {
 /// Reads `try again in 1.5s`, `in 1m30s`, `in 20ms` or `in 35 seconds`.
 fn delay_in(message: &str) -> Option<u64> {
     static DELAY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)try again in\s*((?:[\d.]+\s*[a-z]+)+)").expect("a valid pattern")
+        Regex::new(r"(?i-u)try again in\s*((?:\d+(?:\.\d+)?\s*[a-z]+)+)").expect("a valid pattern")
     });
     let delay: jiff::SignedDuration = DELAY.captures(message)?[1].parse().ok()?;
     delay.as_millis().try_into().ok()
