@@ -49,13 +49,21 @@ async fn a_turn_of_several_requests_is_one_turn_of_blocks_with_nothing_of_other_
     live.watcher.outcome().await.unwrap();
     live.session.slash("/new").await.unwrap();
     live.turn("again").await;
-    assert_eq!(field(&mut live, "flow_selected", "type").len(), 4);
+    live.session.slash("/fork").await.unwrap();
+    live.turn("forked").await;
+    let totals = field(&mut live, "usage_updated", "threadUsage");
+    let totals: Vec<_> = totals.iter().map(|total| &total["total_tokens"]).collect();
+    assert_eq!(
+        [&totals[..2], &totals[totals.len() - 4..]].concat(),
+        [110, 220, 110, 220, 330, 440]
+    );
+    assert_eq!(field(&mut live, "flow_selected", "type").len(), 6);
     assert!(
         field(&mut live, "flow_ignored", "reason")
             .contains(&"the request is for compaction".into())
     );
     for kind in ["text_delta", "turn_delta"] {
-        assert_eq!(text(&mut live, kind), "It is all done.".repeat(2));
+        assert_eq!(text(&mut live, kind), "It is all done.".repeat(3));
     }
     assert!(live.watcher.seen().iter().all(|event| !event.to_json().contains("Scripted title")));
     live.stop().await;

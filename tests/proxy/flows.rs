@@ -53,6 +53,7 @@ async fn requests_nest_in_one_turn_and_follow_the_results_of_its_tools() {
     assert_eq!(stage.field("turn_started", "turnId"), ["t"]);
     assert_eq!(stage.field("block_completed", "blockIndex"), [0, 1]);
     assert_eq!(stage.field("usage_updated", "turnUsage")[1]["total_tokens"], 6);
+    assert_eq!(stage.field("usage_updated", "threadUsage")[1]["total_tokens"], 6);
     assert_eq!(
         stage.field("stream_phase", "phase"),
         [

@@ -164,6 +164,7 @@ impl Stage {
     pub async fn new() -> Self {
         let mut stage = Self::unbound().await;
         stage.bind().await;
+        stage.next("session_meta").await;
         stage
     }
 

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod errors;
+mod totals;
 mod turn;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use crate::event::Kind;
 use crate::protocol::ThreadId;
 use crate::protocol::responses::{Frame, Metadata};
 use crate::protocol::rollout::{ResponseItem, RolloutItem, RolloutLine};
+use totals::Totals;
 use turn::Turn;
 
 /// How long a flow waits for the session to be bound to its thread, in milliseconds.
@@ -47,6 +49,7 @@ pub(crate) struct Findings {
 pub(crate) struct ProxySource {
     waiting: Vec<Waiting>,
     turn: Option<Turn>,
+    totals: Totals,
 }
 
 #[derive(Debug)]
@@ -76,11 +79,13 @@ impl ProxySource {
                 }
             }
         }
+        self.totals.complete(&mut found.observations);
         found
     }
 
-    /// Learns which calls have had their result.
+    /// Learns the thread's usage, and which calls have had their result.
     pub fn rollout_line(&mut self, line: &RolloutLine) {
+        self.totals.rollout_line(line);
         if let Some(turn) = &mut self.turn
             && let RolloutItem::ResponseItem(
                 ResponseItem::FunctionCallOutput { call_id, .. }
@@ -124,6 +129,7 @@ impl ProxySource {
                 }
             }
         }
+        self.totals.complete(&mut found.observations);
         found
     }
 
