@@ -44,7 +44,7 @@ fn comparable(ran: &Ran, source: Source) -> Vec<Value> {
         }
         let may_be_bare = version() < Version(0, 160, 0) || line["type"] == "item.started";
         if let Some(command) = line.pointer_mut("/item/command")
-            && source == Source::Rollout
+            && source != Source::Link
             && may_be_bare
             && let Some([_, flag, script]) = shlex::split(command.as_str().unwrap()).as_deref()
             && flag == "-lc"
