@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::tool_item;
 use crate::event::{
-    Channel, Event, Kind, Outcome, PlanStep, RunningText, ToolCall, ToolResult, Track, TurnStatus,
+    Channel, Event, Kind, Outcome, PlanStep, RunningText, Source, ToolCall, ToolResult, Track,
+    TurnStatus,
 };
 use crate::protocol::exec::{Details, Item, Problem, ThreadEvent, Todo};
 use crate::protocol::rollout::TokenUsage;
@@ -37,7 +38,10 @@ impl Projection {
     /// The lines that one more event leads to. It must be given every semantic and session event,
     /// in order.
     pub fn push(&mut self, event: &Event) -> Vec<ThreadEvent> {
-        if matches!(event.channel, Channel::Semantic | Channel::Session) {
+        // The proxy has the service's words for an error, and `codex exec` prints Codex's own.
+        let is_services = matches!(event.kind, Kind::ApiError { .. })
+            && event.provenance.is_some_and(|from| from.source == Source::Proxy);
+        if matches!(event.channel, Channel::Semantic | Channel::Session) && !is_services {
             self.take(&event.kind);
         }
         if self.begun { std::mem::take(&mut self.out) } else { Vec::new() }

@@ -107,6 +107,16 @@ fn the_policy_answers_what_it_can_and_the_person_the_rest() {
 }
 
 #[test]
+fn the_proxy_streams_blocks_of_what_a_person_types() {
+    let rig = Rig::new();
+    let tmux = Tmux::start(&rig, "wrap --source proxy --events events");
+    tmux.logged(r#""type":"ready""#, 1);
+    tmux.submit("say: a b");
+    tmux.logged(r#""type":"text_delta""#, 2);
+    tmux.logged(r#""type":"turn_completed""#, 1);
+}
+
+#[test]
 fn the_terminal_is_restored_when_codex_or_the_wrapper_is_killed() {
     let signals = [
         ("/bin/codex -c", rustix::process::Signal::KILL, 137),

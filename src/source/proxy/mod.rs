@@ -88,7 +88,7 @@ impl ProxySource {
         self.totals.rollout_line(line);
         if let Some(turn) = &mut self.turn
             && let RolloutItem::ResponseItem(
-                ResponseItem::FunctionCallOutput { call_id, .. }
+                ResponseItem::FunctionCallOutput { call_id: Some(call_id), .. }
                 | ResponseItem::CustomToolCallOutput { call_id, .. },
             ) = &line.item
         {
