@@ -13,6 +13,7 @@ mod policy;
 mod progress;
 mod replay;
 mod run;
+mod sandbox;
 mod serve;
 mod sessions;
 mod show;
@@ -50,6 +51,7 @@ enum Command {
     Replay(replay::Command),
     Serve(serve::Serve),
     Doctor(doctor::Doctor),
+    Sandbox(sandbox::Command),
     /// Try out a policy file
     #[command(subcommand)]
     Policy(policy::Command),
@@ -71,6 +73,7 @@ impl Command {
             Self::Replay(command) => command.run().await,
             Self::Serve(command) => command.run().await,
             Self::Doctor(command) => command.run().await,
+            Self::Sandbox(command) => command.run().await,
             Self::Wrap(command) => command.run().await,
             Self::Exec(command) => command.run().await,
             Self::Policy(command) => command.run(),

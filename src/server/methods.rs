@@ -107,7 +107,8 @@ async fn invoke<P: DeserializeOwned, R: Serialize, F: Future<Output = Result<R, 
     if !params.is_object() {
         return Err(Fault::params("parameters are given by name, in an object"));
     }
-    let result = handler(call, serde_json::from_value(params).map_err(Fault::params)?).await?;
+    let params = serde_path_to_error::deserialize(params).map_err(Fault::params)?;
+    let result = handler(call, params).await?;
     serde_json::to_string(&result).map_err(Fault::internal)
 }
 

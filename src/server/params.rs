@@ -56,6 +56,8 @@ wire_types! {
         pub record: Option<PathBuf>,
         /// The terminal's size, in place of 120x40.
         pub size: Option<Size>,
+        /// The rows of scrollback to keep, in place of 1,000.
+        pub scrollback: Option<usize>,
         /// The least time between two snapshots, in place of 16.
         pub snapshot_interval_ms: Option<u64>,
         /// Whether a real terminal also gets the output, and answers Codex's queries.
@@ -134,6 +136,10 @@ wire_types! {
         pub action: String,
         /// With the action `text`, the answer.
         pub text: Option<String>,
+        /// Who decided, for the `answered` event, in place of `user`. Not with `text`.
+        pub by: Option<String>,
+        /// By what rule, for the `answered` event. Not with `text`.
+        pub rule: Option<String>,
     }
 
     pub struct ResizeParams {
@@ -222,6 +228,9 @@ wire_types! {
 
     pub struct Opened {
         pub session_id: String,
+        /// The process id of a Codex that the server started.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub pid: Option<u32>,
     }
 
     /// The command to run in a PTY, before `session.attach`.
@@ -250,6 +259,8 @@ wire_types! {
         pub assistant_in_progress: String,
         /// Escape sequences that bring a terminal of the same size to this screen.
         pub repaint: String,
+        /// `repaint` holds the `pty_data` events up to this one, some of which may be yet to come.
+        pub seq: u64,
         pub size: Size,
     }
 
@@ -319,6 +330,7 @@ impl SessionOptions {
         options = self.source.into_iter().fold(options, Options::source);
         options = self.record.into_iter().fold(options, Options::record);
         options = self.size.into_iter().fold(options, Options::size);
+        options = self.scrollback.into_iter().fold(options, Options::scrollback);
         options = self
             .snapshot_interval_ms
             .map(Duration::from_millis)

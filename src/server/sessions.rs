@@ -39,6 +39,11 @@ impl Call {
         found.ok_or_else(|| Fault::params(format!("there is no session `{id:.100}`")))
     }
 
+    async fn start(&self, session: Session, events: Selection) -> Reply<Opened> {
+        let (session_id, ()) = self.open(session.clone(), events, session.start()).await?;
+        Ok(Opened { session_id, pid: session.pid() })
+    }
+
     /// The session is the client's only if `start` succeeds; otherwise it sends no event.
     async fn open<T>(
         &self,
@@ -78,12 +83,12 @@ async fn new_session(options: SessionOptions) -> Reply<(Session, Selection)> {
 
 pub(super) async fn start(call: Call, options: SessionOptions) -> Reply<Opened> {
     let (session, events) = new_session(options).await?;
-    Ok(Opened { session_id: call.open(session.clone(), events, session.start()).await?.0 })
+    call.start(session, events).await
 }
 
 pub(super) async fn create(call: Call, options: SessionOptions) -> Reply<Opened> {
     let (session, events) = new_session(options).await?;
-    Ok(Opened { session_id: call.open(session, events, async { Ok(()) }).await?.0 })
+    Ok(Opened { session_id: call.open(session, events, async { Ok(()) }).await?.0, pid: None })
 }
 
 pub(super) async fn prepare(call: Call, options: SessionOptions) -> Reply<Prepared> {
@@ -115,7 +120,7 @@ pub(super) async fn replay(
         ))
     })
     .await?;
-    Ok(Opened { session_id: call.open(session.clone(), events, session.start()).await?.0 })
+    call.start(session, events).await
 }
 
 pub(super) async fn replayed(call: Call, params: SessionParams) -> Reply {
@@ -175,12 +180,18 @@ pub(super) async fn interrupt(call: Call, params: SessionParams) -> Reply {
 
 pub(super) async fn answer(call: Call, params: AnswerParams) -> Reply {
     let session = &call.hosted(&params.session_id)?.session;
-    done(match params.text {
-        Some(text) if params.action == Action::TEXT => {
-            session.answer_text(&params.condition_id, &text).await
+    let AnswerParams { condition_id, action, text, by, rule, .. } = &params;
+    done(match text {
+        Some(text) if action == Action::TEXT && by.is_none() && rule.is_none() => {
+            session.answer_text(condition_id, text).await
         }
-        Some(_) => return Err(Fault::params("`text` goes only with the action `text`")),
-        None => session.answer(&params.condition_id, &params.action).await,
+        Some(_) => {
+            return Err(Fault::params("`text` needs the action `text`, and no `by` or `rule`"));
+        }
+        None => {
+            let by = by.as_deref().unwrap_or("user");
+            session.answer_by(condition_id, action, by, rule.as_deref()).await
+        }
     })
 }
 
@@ -202,13 +213,21 @@ pub(super) async fn state(call: Call, params: SessionParams) -> Reply<State> {
 pub(super) async fn screen(call: Call, params: ScreenParams) -> Reply<Screen> {
     let session = &call.hosted(&params.session_id)?.session;
     let window = params.rows.map_or(Window::Viewport, Window::Recent);
-    let (repaint, size) = session.with_terminal(|terminal| (terminal.repaint(), terminal.size()));
+    // The PTY is read on another thread, so output can come between any two of these reads.
+    let (seq, (repaint, size)) = loop {
+        let seq = session.state().seq;
+        let screen = session.with_terminal(|terminal| (terminal.repaint(), terminal.size()));
+        if session.state().seq == seq {
+            break (seq, screen);
+        }
+    };
     let (plain, markdown) = (session.screen(window), session.screen_markdown(window));
     Ok(Screen {
         plain,
         markdown,
         assistant_in_progress: session.assistant_in_progress(),
         repaint,
+        seq,
         size,
     })
 }

@@ -1,0 +1,8 @@
+export { Client, type CallOptions, type ClientOptions, type Params, type Result } from './client.js'
+export { CodexError } from './error.js'
+export type { CodexEvent, ConditionMap, EventOf } from './events.js'
+export { exec, type ExecOptions } from './exec.js'
+export { listCodexSessions, readTranscript } from './history.js'
+export type * from './protocol.js'
+export type { Launch, Pty } from './pty.js'
+export { CodexHeadless, type CodexHeadlessOptions, type Turn } from './session.js'
