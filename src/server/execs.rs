@@ -45,6 +45,17 @@ pub(super) async fn start(
     call: Call,
     ExecStart { options, task }: ExecStart,
 ) -> Result<ExecOpened, Fault> {
+    // A client must not believe that a run is guarded or recorded when it is not.
+    let unused = [
+        ("trust", options.trust),
+        ("policy", options.policy.is_some()),
+        ("policyText", options.policy_text.is_some()),
+        ("source", options.source.is_some()),
+        ("record", options.record.is_some()),
+    ];
+    if let Some((name, _)) = unused.iter().find(|(_, is_given)| *is_given) {
+        return Err(Fault::params(format!("`{name}` does not apply to an exec run")));
+    }
     let (options, _) = blocking(|| options.read()).await?;
     let mut run = Run::start(&options, task).await?;
     let (ended, outcome) = watch::channel(None);

@@ -12,6 +12,7 @@ mod wire;
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{AbortHandle, Abortable, join_all};
@@ -27,6 +28,8 @@ use execs::Execs;
 use rpc::{Fault, Incoming, Request};
 use sessions::Sessions;
 use wire::Outbox;
+
+const GRACE: Duration = Duration::from_secs(5);
 
 struct Server {
     outbox: Outbox,
@@ -45,7 +48,22 @@ struct Call {
 }
 
 /// Serves until `input` closes or `shutdown` resolves, then stops every session and returns.
+///
+/// After `shutdown` it waits five seconds at most, for a client that has stopped reading or a call
+/// that is stuck.
 pub async fn serve(
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
+    shutdown: impl Future,
+) -> io::Result<()> {
+    let shutdown = shutdown.map(drop).shared();
+    tokio::select! {
+        served = serve_to_the_end(input, output, shutdown.clone()) => served,
+        () = shutdown.then(|()| tokio::time::sleep(GRACE)) => Ok(()),
+    }
+}
+
+async fn serve_to_the_end(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
     shutdown: impl Future,

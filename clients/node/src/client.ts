@@ -162,7 +162,14 @@ export class Client {
   }
 
   #receive(line: string): void {
-    const message = JSON.parse(line) as Notice | Response
+    let message
+    try {
+      message = JSON.parse(line) as Notice | Response
+    } catch {
+      const why = `${this.#server.spawnfile} is not codex-headless: it printed ${line.slice(0, 100)}`
+      this.#ended ??= new CodexError('no_binary', why)
+      return void this.#server.kill()
+    }
     if ('method' in message) {
       const id = message.method === 'exec.step' ? message.params.execId : message.params.sessionId
       this.#receivers.get(id)?.notice(message)

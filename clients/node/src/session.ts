@@ -269,6 +269,6 @@ export class CodexHeadless extends EventEmitter<SessionEvents> {
     // An emitter would throw an `error` that has no listener.
     if (channel.listenerCount(event.type) > 0) channel.emit(event.type, event)
     if (event.channel !== 'session') channel.emit('event', event)
-    if (event.channel !== 'shadow') this.emit('event', event)
+    if (event.channel !== 'shadow') this.#channels.session.emit('event', event)
   }
 }
