@@ -51,6 +51,7 @@ pub(super) async fn start(
         ("policy", options.policy.is_some()),
         ("policyText", options.policy_text.is_some()),
         ("source", options.source.is_some()),
+        ("upstream", options.upstream.is_some()),
         ("record", options.record.is_some()),
     ];
     if let Some((name, _)) = unused.iter().find(|(_, is_given)| *is_given) {

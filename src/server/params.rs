@@ -50,6 +50,9 @@ wire_types! {
         pub policy_text: Option<String>,
         /// `link`, `proxy` or `rollout`, in place of the best that works.
         pub source: Option<Source>,
+        /// The base URL that the proxy sends to, in place of the one that Codex would have used.
+        /// It makes `proxy` the source, unless one is given.
+        pub upstream: Option<String>,
         /// A thread to go on with: its id, a unique start of it, its file, or `last`.
         pub resume: Option<String>,
         /// A file to record the session in.
@@ -328,6 +331,13 @@ impl SessionOptions {
         options = self.codex.into_iter().fold(options, Options::codex);
         options = self.home.map(CodexHome::new).into_iter().fold(options, Options::home);
         options = self.source.into_iter().fold(options, Options::source);
+        options = match self.upstream {
+            #[cfg(feature = "proxy")]
+            Some(url) => options.upstream(url),
+            #[cfg(not(feature = "proxy"))]
+            Some(_) => return Err(Fault::params("`upstream` needs the feature `proxy`")),
+            None => options,
+        };
         options = self.record.into_iter().fold(options, Options::record);
         options = self.size.into_iter().fold(options, Options::size);
         options = self.scrollback.into_iter().fold(options, Options::scrollback);

@@ -44,6 +44,8 @@ export type SessionEvents = Listeners<SessionType, CodexEvent>
 /** Adds up the deltas of one stream of events. On the wire, the sums would be quadratic. */
 export class RunningText {
   readonly #texts = { semantic: new Map<string, string>(), shadow: new Map<string, string>() }
+  /** A `text_delta` repeats the `turn_delta` before it. */
+  #latest = ''
 
   add(event: Event): CodexEvent {
     const texts = this.#texts[event.channel === 'shadow' ? 'shadow' : 'semantic']
@@ -55,7 +57,10 @@ export class RunningText {
     }
     switch (event.type) {
       case 'turn_delta':
-        return { ...event, fullText: sum(event.textDelta, 'message', event.messageIndex) }
+        this.#latest = sum(event.textDelta, 'message', event.messageIndex)
+        return { ...event, fullText: this.#latest }
+      case 'text_delta':
+        return { ...event, textSoFar: this.#latest }
       case 'message_completed':
         return { ...event, fullText: sum('', 'message', event.messageIndex) }
       case 'thinking_delta': {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { on, once } from 'node:events'
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { CodexHeadless, exec } from 'codex-headless-client'
 import pty from 'node-pty'
@@ -74,6 +74,22 @@ test('a lent PTY is resized, outlives a stop, and its exit ends a session', asyn
   const [{ exitCode, signal }] = await exited
   assert.deepEqual([exitCode, signal], [null, 9])
   assert.ok(isRunning(stopped.child.pid))
+})
+
+test('the proxy sends to the upstream that it is given', async t => {
+  const { cwd, client, baseUrl } = await sandbox(t)
+  const gone = await sandbox(t)
+  gone.child.stdin.end()
+  await gone.exited
+  const config = `${cwd}/../codex-home/config.toml`
+  writeFileSync(config, readFileSync(config, 'utf8').replace(baseUrl, gone.baseUrl))
+  const codex = new CodexHeadless({ client, cwd, upstream: baseUrl })
+  /** @type {string[]} */
+  const texts = []
+  codex.semantic.on('text_delta', event => texts.push(event.textSoFar))
+  await codex.start()
+  await (await codex.sendPrompt('say: one two')).outcome
+  assert.deepEqual(texts, ['one ', 'one two'])
 })
 
 test('a PTY that cannot be spawned fails the start, and ends the session', async t => {
