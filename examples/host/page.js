@@ -103,7 +103,8 @@ function show(event) {
 
 const events = new EventSource(`/events?token=${token}`)
 events.addEventListener('message', message => show(JSON.parse(message.data)))
-events.onerror = () => status.replaceChildren('Not connected. Open the address that the host printed.')
+events.onerror = () =>
+  status.replaceChildren('Not connected. Open the address that the host printed.')
 
 // Keys, not `onData`: that also carries answers to terminal queries, which the session gives itself.
 // One request at a time keeps them in order.

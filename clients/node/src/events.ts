@@ -26,14 +26,7 @@ type Listeners<T extends Event['type'], All = EventOf<T>> = { [K in T]: [EventOf
 type ScreenType = 'snapshot' | 'pty_data' | 'activity' | 'trust_dialog' | 'approval'
 type CommittedType = 'rollout_line' | 'session_meta' | 'response_item' | 'turn_committed' | 'error'
 type SessionType =
-  | 'ready'
-  | 'bound'
-  | 'conditions'
-  | 'answered'
-  | 'live_owner_change'
-  | 'warning'
-  | 'gap'
-  | 'exit'
+  'ready' | 'bound' | 'conditions' | 'answered' | 'live_owner_change' | 'warning' | 'gap' | 'exit'
 type SemanticType = Exclude<Event['type'], ScreenType | CommittedType | SessionType>
 
 export type SemanticEvents = Listeners<SemanticType>

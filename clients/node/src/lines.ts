@@ -12,7 +12,10 @@ export function encode(message: object): string {
     half ? '\ufffd' : escape,
   )
   if (Buffer.byteLength(json) >= MAX_MESSAGE_BYTES) {
-    throw new CodexError('invalid_request', `the message does not fit in ${MAX_MESSAGE_BYTES} bytes`)
+    throw new CodexError(
+      'invalid_request',
+      `the message does not fit in ${MAX_MESSAGE_BYTES} bytes`,
+    )
   }
   return `${json}\n`
 }

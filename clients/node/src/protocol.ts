@@ -72,6 +72,106 @@ export type Event1 =
       turnId: TurnId
       type: 'message_completed'
     }
+  | (Block & {
+      type: 'block_started'
+    })
+  | {
+      /**
+       * Its place in the turn, from 0, counted over all of the turn's requests.
+       */
+      blockIndex: number
+      /**
+       * The service's id for it.
+       */
+      itemId?: ItemId | null
+      textDelta: string
+      /**
+       * Its turn.
+       */
+      turnId: TurnId
+      type: 'text_delta'
+    }
+  | {
+      /**
+       * A call's arguments or free-form input, as the model wrote them.
+       */
+      argumentsJson?: string | null
+      /**
+       * Its place in the turn, from 0, counted over all of the turn's requests.
+       */
+      blockIndex: number
+      /**
+       * Pairs a call with its output, and with the tool events.
+       */
+      callId?: CallId | null
+      /**
+       * A generated image.
+       */
+      imageGeneration?: ImageGeneration | null
+      /**
+       * The service's id for it.
+       */
+      itemId?: ItemId | null
+      /**
+       * What it holds.
+       */
+      kind: BlockKind
+      /**
+       * A call of the built-in shell tool.
+       */
+      localShellCall?: LocalShellCall | null
+      /**
+       * `commentary` or `final_answer`, where the model says.
+       */
+      messagePhase?: string | null
+      /**
+       * A tool's output.
+       */
+      output?: unknown
+      /**
+       * Why a function's arguments are not.
+       */
+      parseError?: string | null
+      /**
+       * Those arguments, if they are a JSON object.
+       */
+      parsedArguments?: {
+        [k: string]: unknown
+      } | null
+      /**
+       * The whole item, as the service sent it.
+       */
+      raw: unknown
+      /**
+       * The parts of the summary track, with a blank line between them.
+       */
+      reasoningSummary?: string | null
+      /**
+       * The parts of the full track, with a blank line between them.
+       */
+      reasoningText?: string | null
+      /**
+       * The service's status for it, such as `in_progress`.
+       */
+      status?: string | null
+      /**
+       * A message, as Codex shows it.
+       */
+      text?: string | null
+      /**
+       * The tool that it calls.
+       */
+      toolName?: string | null
+      /**
+       * Its turn.
+       */
+      turnId: TurnId
+      type: 'block_completed'
+      /**
+       * What a web search did.
+       */
+      webSearchAction?: WebSearchAction | null
+    }
   | {
       blockIndex: number
       index: number
@@ -204,6 +304,23 @@ export type Event1 =
       type: 'api_error'
     }
   | {
+      errorType: string
+      message: string
+      turnId: TurnId
+      type: 'stream_error'
+    }
+  | {
+      flowId: string
+      reason: string
+      turnId: TurnId
+      type: 'flow_selected'
+    }
+  | {
+      flowId: string
+      reason: string
+      type: 'flow_ignored'
+    }
+  | {
       phase: Phase
       toolName?: string | null
       toolUseId?: CallId | null
@@ -312,9 +429,31 @@ export type Event1 =
  */
 export type TurnId = string
 /**
+ * One call of a tool.
+ */
+export type CallId = string
+/**
  * A message, reasoning block or other item of a turn.
  */
 export type ItemId = string
+/**
+ * The kinds of block.
+ */
+export type BlockKind =
+  | 'message'
+  | 'reasoning'
+  | 'function_call'
+  | 'function_call_output'
+  | 'custom_tool_call'
+  | 'custom_tool_call_output'
+  | 'tool_search_call'
+  | 'tool_search_output'
+  | 'local_shell_call'
+  | 'web_search_call'
+  | 'image_generation_call'
+  | 'compaction'
+  | 'ghost_snapshot'
+  | 'other'
 /**
  * The two kinds of reasoning text.
  */
@@ -323,10 +462,6 @@ export type Track = 'summary' | 'full'
  * Whether a turn ran to its end.
  */
 export type TurnStatus = 'completed' | 'failed' | 'interrupted'
-/**
- * One call of a tool.
- */
-export type CallId = string
 /**
  * What a command does to files.
  */
@@ -886,7 +1021,7 @@ export interface ExecOutcome {
 export interface TurnError {
   /**
    * Codex's class for it in snake case (`usage_limit_exceeded`, `context_window_exceeded`, ...),
-   * or `codex_exited`, `link_lost`, `incomplete` or `unknown`.
+   * or `codex_exited`, `link_lost`, `evidence_lost`, `incomplete` or `unknown`.
    */
   errorType: string
   /**
@@ -946,6 +1081,116 @@ export interface ExecStep {
    * The line in Codex's own schema, if it is JSON from standard output.
    */
   raw: unknown
+}
+/**
+ * What is known of a block from its start.
+ */
+export interface Block {
+  /**
+   * Its place in the turn, from 0, counted over all of the turn's requests.
+   */
+  blockIndex: number
+  /**
+   * Pairs a call with its output, and with the tool events.
+   */
+  callId?: CallId | null
+  /**
+   * The service's id for it.
+   */
+  itemId?: ItemId | null
+  /**
+   * What it holds.
+   */
+  kind: BlockKind
+  /**
+   * `commentary` or `final_answer`, where the model says.
+   */
+  messagePhase?: string | null
+  /**
+   * The service's status for it, such as `in_progress`.
+   */
+  status?: string | null
+  /**
+   * The tool that it calls.
+   */
+  toolName?: string | null
+  /**
+   * Its turn.
+   */
+  turnId: TurnId
+}
+/**
+ * A generated image.
+ */
+export interface ImageGeneration {
+  /**
+   * The image, in base64.
+   */
+  result: string | null
+  /**
+   * The prompt that the service drew from.
+   */
+  revisedPrompt?: string | null
+  /**
+   * The service's status for it.
+   */
+  status: string | null
+}
+/**
+ * A call of the built-in shell tool.
+ */
+export interface LocalShellCall {
+  /**
+   * The program and its arguments.
+   */
+  command: string[]
+  /**
+   * Variables for it.
+   */
+  env?: {
+    [k: string]: string
+  } | null
+  /**
+   * The service's status for it.
+   */
+  status: string | null
+  /**
+   * How long it may take.
+   */
+  timeoutMs?: number | null
+  /**
+   * Whom to run it as.
+   */
+  user?: string | null
+  /**
+   * The folder to run in.
+   */
+  workingDirectory?: string | null
+}
+/**
+ * What a web search did.
+ */
+export interface WebSearchAction {
+  /**
+   * `search`, `open_page`, `find_in_page` or `other`.
+   */
+  kind: string
+  /**
+   * What was sought in the page.
+   */
+  pattern?: string | null
+  /**
+   * The same, for several searches at once.
+   */
+  queries?: string[] | null
+  /**
+   * What was sought.
+   */
+  query?: string | null
+  /**
+   * The page.
+   */
+  url?: string | null
 }
 /**
  * How a turn ended.
@@ -1307,6 +1552,11 @@ export interface SessionOptions {
    * Whether to accept the trust dialog.
    */
   trust?: boolean
+  /**
+   * The base URL that the proxy sends to, in place of the one that Codex would have used.
+   * It makes `proxy` the source, unless one is given.
+   */
+  upstream?: string | null
 }
 /**
  * Which events a client gets.

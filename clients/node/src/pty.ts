@@ -33,7 +33,9 @@ export class LentPty {
     this.#output = pty.onData(output => {
       const base64 = typeof output !== 'string'
       const data = base64 ? output.toString('base64') : output
-      this.#tell((client, sessionId) => client.notify('session.output', { sessionId, data, base64 }))
+      this.#tell((client, sessionId) =>
+        client.notify('session.output', { sessionId, data, base64 }),
+      )
     })
     // This outlasts `release`: until it hears of the exit, the server keeps the link that Codex uses.
     pty.onExit(({ exitCode, signal }) => {

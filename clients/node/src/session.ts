@@ -72,7 +72,11 @@ export class CodexHeadless extends EventEmitter<SessionEvents> {
     this.#options = options
     this.#client = options.client ?? Client.shared
     if (typeof options.pty === 'object') this.#lent = new LentPty(options.pty)
-    for (const channel of [this.#channels.screen, this.#channels.committed, this.#channels.shadow]) {
+    for (const channel of [
+      this.#channels.screen,
+      this.#channels.committed,
+      this.#channels.shadow,
+    ]) {
       // `newListener` comes before the listener counts.
       const reselect = () => queueMicrotask(() => this.#reselect())
       channel.on('newListener', reselect).on('removeListener', reselect)
@@ -208,14 +212,19 @@ export class CodexHeadless extends EventEmitter<SessionEvents> {
       })
       this.#reselect()
     }
-    if (replay) return (await client.open('session.replay', { file: replay, options }, adopt)).sessionId
+    if (replay)
+      return (await client.open('session.replay', { file: replay, options }, adopt)).sessionId
     if (typeof pty === 'function') {
       const { sessionId, env, ...launch } = await client.open('session.prepare', options, adopt)
       this.#lent = new LentPty(pty({ ...launch, ...size, env: { ...client.env, ...env } }))
       await this.#lent.attach(client, sessionId)
       return sessionId
     }
-    const { sessionId } = await client.open(pty ? 'session.create' : 'session.start', options, adopt)
+    const { sessionId } = await client.open(
+      pty ? 'session.create' : 'session.start',
+      options,
+      adopt,
+    )
     await this.#lent?.attach(client, sessionId)
     return sessionId
   }

@@ -91,7 +91,10 @@ test('a replay is answered through conditions, and can be read again from any ev
   await codex.replayed()
 
   const at = live.findLastIndex(event => event.type === 'turn_delta')
-  assert.deepEqual(await codex.getEvents(live[at]?.seq), { events: live.slice(at), truncated: false })
+  assert.deepEqual(await codex.getEvents(live[at]?.seq), {
+    events: live.slice(at),
+    truncated: false,
+  })
   assert.equal(live.at(-1)?.type, 'exit')
 })
 
@@ -115,7 +118,10 @@ test("a PTY's output before the start is kept, and a screen says how much it hol
   assert.deepEqual([plain.trim(), size], ['café', { cols: 50, rows: 10 }])
   output.emit('data', ' later')
   await codex.stop()
-  assert.deepEqual(echoed.filter(event => event.seq > seq).map(event => event.data), [' later'])
+  assert.deepEqual(
+    echoed.filter(event => event.seq > seq).map(event => event.data),
+    [' later'],
+  )
   assert.equal(output.listenerCount('data'), 0)
 })
 

@@ -22,7 +22,10 @@ test('the reference host', async t => {
 
   const executablePath =
     process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim()
-  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] })
+  const browser = await chromium.launch({
+    executablePath,
+    args: ['--disable-gpu', '--disable-quic'],
+  })
   t.after(() => browser.close())
   const page = await browser.newPage({ viewport: { width: 1280, height: 640 } })
   /** @type {Error[]} */

@@ -1,7 +1,15 @@
 // The recipes, as a user has them: in a project of their own, with the packed tarball installed.
 import assert from 'node:assert/strict'
 import { execFile } from 'node:child_process'
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { after, before, test } from 'node:test'
@@ -14,7 +22,9 @@ const source = inRepository('clients/node')
 const project = mkdtempSync(join(tmpdir(), 'recipes-'))
 
 before(async () => {
-  const packed = await run('npm', ['pack', '--json', '--pack-destination', project], { cwd: source })
+  const packed = await run('npm', ['pack', '--json', '--pack-destination', project], {
+    cwd: source,
+  })
   writeFileSync(`${project}/package.json`, '{"type": "module"}')
   const tarball = `./${JSON.parse(packed.stdout)[0].filename}`
   await run('npm', ['install', '--offline', '--no-audit', tarball], { cwd: project })

@@ -88,7 +88,9 @@ test('the proxy sends to the upstream that it is given', async t => {
   const texts = []
   codex.semantic.on('text_delta', event => texts.push(event.textSoFar))
   await codex.start()
-  await (await codex.sendPrompt('say: one two')).outcome
+  await (
+    await codex.sendPrompt('say: one two')
+  ).outcome
   assert.deepEqual(texts, ['one ', 'one two'])
 })
 
@@ -138,7 +140,8 @@ test('exec streams its steps, resumes and is cancelled', async t => {
     client,
     cwd,
     prompt: 'say: one two',
-    onStep: ({ events }) => texts.push(...events.flatMap(e => (e.type === 'turn_delta' ? [e.fullText] : []))),
+    onStep: ({ events }) =>
+      texts.push(...events.flatMap(e => (e.type === 'turn_delta' ? [e.fullText] : []))),
   })
   assert.deepEqual([first.status, first.finalMessage, texts], ['completed', 'one two', ['one two']])
 

@@ -11,7 +11,9 @@ import { Client } from 'codex-headless-client'
 /** @param {string} path From the repository's root. */
 export const inRepository = path => fileURLToPath(new URL(`../../../${path}`, import.meta.url))
 
-export const binary = (process.env.CODEX_HEADLESS_BIN ??= inRepository('target/debug/codex-headless'))
+export const binary = (process.env.CODEX_HEADLESS_BIN ??= inRepository(
+  'target/debug/codex-headless',
+))
 
 /** @param {import('node:stream').Readable} input */
 export async function firstLine(input) {

@@ -5,7 +5,8 @@ export function narrowsByType(event: CodexEvent): unknown {
   // @ts-expect-error Not every event has text.
   void event.fullText
   if (event.type === 'turn_delta') return event.fullText satisfies string
-  if (event.type === 'turn_completed') return event.status satisfies 'completed' | 'failed' | 'interrupted'
+  if (event.type === 'turn_completed')
+    return event.status satisfies 'completed' | 'failed' | 'interrupted'
   if (event.type === 'conditions') {
     // @ts-expect-error Only an approval has a command.
     void event.conditions['codex.menu']?.state.command
