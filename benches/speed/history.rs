@@ -28,7 +28,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 /// The first and longest thread that a release recorded.
-fn recorded(version: &str) -> String {
+pub fn recorded(version: &str) -> String {
     let home = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/rollouts").join(version);
     let files = CodexHome::new(home).rollouts();
     fs::read_to_string(files.into_iter().map(|file| file.path).min().unwrap()).unwrap()
@@ -62,7 +62,7 @@ fn reading(dir: &Path, version: &str, shape: &str, output: &str) -> Row {
 }
 
 /// Ten sessions a day, all named. Only the oldest 20 were made in `/home/user/old`.
-fn listing(dir: &Path) -> [Row; 2] {
+pub fn populate(dir: &Path) {
     let rollout = recorded("0.177.4");
     let id = &rollout[rollout.find("\"id\":\"").unwrap() + 6..][..36];
     let first_turn: String = rollout.split_inclusive('\n').take(18).collect();
@@ -89,7 +89,10 @@ fn listing(dir: &Path) -> [Row; 2] {
         names.push('\n');
     }
     fs::write(dir.join("session_index.jsonl"), names).unwrap();
+}
 
+fn listing(dir: &Path) -> [Row; 2] {
+    populate(dir);
     let home = CodexHome::new(dir);
     let list = |cwd: Option<&str>| {
         let options = ListOptions { cwd: cwd.map(Into::into), ..ListOptions::default() };

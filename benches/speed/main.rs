@@ -3,9 +3,15 @@
 //!     cargo bench --bench speed [-- GROUP]
 
 mod history;
+mod link;
 mod proxy;
+mod rig;
+mod screen;
+mod sessions;
+mod turns;
 
 use std::hint::black_box;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 const ROUNDS: usize = 15;
@@ -20,20 +26,57 @@ pub struct Row {
     pub met: bool,
 }
 
+impl Row {
+    fn at_most(work: String, ours: f64, floor: f64, unit: &'static str, most: f64) -> Self {
+        Self { work, ours, floor, unit, target: format!("≤ {most}x"), met: ours <= floor * most }
+    }
+
+    fn at_least(work: String, ours: f64, floor: f64, unit: &'static str, least: f64) -> Self {
+        Self {
+            work, ours, floor, unit, target: format!("≥ {least}x"), met: ours >= floor * least
+        }
+    }
+
+    fn millis(work: String, ours: Duration, floor: Duration, most: f64) -> Self {
+        Self::at_most(work, ours.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3, "ms", most)
+    }
+
+    fn micros(work: &str, ours: Duration, floor: Duration, most: f64) -> Self {
+        Self { unit: "µs", ..Self::millis(work.into(), ours * 1000, floor * 1000, most) }
+    }
+}
+
 type Group = (&'static str, fn() -> Vec<Row>);
 
-const GROUPS: &[Group] = &[("history", history::rows), ("proxy", proxy::rows)];
+const GROUPS: &[Group] = &[
+    ("screen", screen::rows),
+    ("rollout", sessions::rows),
+    ("history", history::rows),
+    ("idle", sessions::idle_rows),
+    ("idle-link", sessions::linked_rows),
+    ("long", sessions::long_rows),
+    ("proxy", proxy::rows),
+    ("link", link::rows),
+    ("turns", turns::rows),
+];
 
 fn main() {
-    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
-    println!("| Work | Ours | Floor | Ratio | Target | Met |\n|---|---|---|---|---|---|");
-    for (_, rows) in GROUPS.iter().filter(|(name, _)| name.contains(&filter)) {
-        for Row { work, ours, floor, unit, target, met } in rows() {
-            let (ratio, met) = (ours / floor, if met { "yes" } else { "no" });
-            println!(
-                "| {work} | {ours:.1} {unit} | {floor:.1} {unit} | {ratio:.2}x | {target} | {met} |"
-            );
+    let named = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
+    let Some(named) = named else {
+        println!("| Work | Ours | Floor | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+        // Each group gets a process of its own, so that none inherits another's heap.
+        for (name, _) in GROUPS {
+            let group = Command::new(std::env::current_exe().unwrap()).arg(name).status();
+            assert!(group.unwrap().success());
         }
+        return;
+    };
+    let (_, rows) = GROUPS.iter().find(|(name, _)| *name == named).expect("the name of a group");
+    for Row { work, ours, floor, unit, target, met } in rows() {
+        let (ratio, met) = (ours / floor, if met { "yes" } else { "**no**" });
+        println!(
+            "| {work} | {ours:.1} {unit} | {floor:.1} {unit} | {ratio:.2}x | {target} | {met} |"
+        );
     }
 }
 
@@ -54,9 +97,9 @@ fn race_timed(
     floor: impl Fn() -> Duration,
 ) -> Row {
     let (ours, floor) = (0..ROUNDS)
-        .map(|_| (ours().as_secs_f64() * 1e3, floor().as_secs_f64() * 1e3))
-        .fold((f64::MAX, f64::MAX), |best, round| (best.0.min(round.0), best.1.min(round.1)));
-    Row {
-        work, ours, floor, unit: "ms", target: format!("≤ {limit}x"), met: ours <= floor * limit
-    }
+        .map(|_| (ours(), floor()))
+        .fold((Duration::MAX, Duration::MAX), |best, round| {
+            (best.0.min(round.0), best.1.min(round.1))
+        });
+    Row::millis(work, ours, floor, limit)
 }
