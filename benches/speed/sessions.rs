@@ -249,7 +249,8 @@ async fn ten_thousand_turns() -> [Row; 2] {
     let (_session, mut events, feed) = bare(options(dir.path()));
     let (mut times, mut memory) = (Vec::new(), Vec::new());
     for n in 0..10_000 {
-        let (turn, start) = (turn.replace(&turn_id, &new_id(n)), Instant::now());
+        let later = turn.replace("{\"timestamp\":\"2", &format!("{{\"timestamp\":\"3{n:05}"));
+        let (turn, start) = (later.replace(&turn_id, &new_id(n)), Instant::now());
         feed.output(output.as_bytes()).await;
         file.write_all(turn.as_bytes()).unwrap();
         until(&mut events, |kind| matches!(kind, Kind::TurnCompleted(_))).await;

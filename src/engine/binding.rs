@@ -7,18 +7,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::io::{Context, Errand, Output};
+use super::screen::Screen;
 use super::turns::Turns;
 use crate::event::{Channel, Draft, Kind};
 use crate::protocol::rollout::RolloutFile;
 use crate::protocol::{ThreadId, uuid_time};
+use crate::tui::{Composer, shows_a_reply};
 
 /// How long before we learn of a switch its first turn may have begun.
 const SWITCH_SLACK: u64 = 5000;
 /// How long before the screen shows a turn Codex may have recorded it.
 const SCREEN_LAG: u64 = 2000;
-/// How long after the screen shows a turn its prompt is sure to be in the rollout.
+/// How long after the screen shows a turn its prompt is likely to be in the rollout.
 const WRITE_LAG: u64 = 1000;
-const MAX_SEARCHES: u32 = 5;
+const MAX_SEARCHES: u32 = 6;
 
 #[derive(Debug, Default)]
 pub(super) struct Binding {
@@ -30,12 +32,15 @@ pub(super) struct Binding {
     search: Option<Search>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 struct Search {
     since: u64,
     /// `None` while the answer is awaited.
     next: Option<u64>,
     tries: u32,
+    /// Whether the screen had shown a reply at the last search. Only then is our own prompt sure to
+    /// be written, so that another's cannot be the only one.
+    replied: bool,
 }
 
 impl Binding {
@@ -84,7 +89,8 @@ impl Binding {
     pub fn suspect(&mut self, cx: &Context) {
         if !self.is_named && self.search.is_none() {
             let since = cx.now.saturating_sub(SCREEN_LAG);
-            self.search = Some(Search { since, next: Some(cx.now + WRITE_LAG), tries: 0 });
+            self.search =
+                Some(Search { since, next: Some(cx.now + WRITE_LAG), tries: 0, replied: false });
         }
     }
 
@@ -97,10 +103,27 @@ impl Binding {
         self.search.as_ref()?.next
     }
 
-    /// The time to search from, if a search is due.
-    pub fn search_due(&mut self, cx: &Context) -> Option<u64> {
-        let search = self.search.as_mut()?;
-        search.next.take_if(|next| cx.is_due(*next)).map(|_| search.since)
+    pub fn is_due(&self, cx: &Context) -> bool {
+        self.deadline().is_some_and(|next| cx.is_due(next))
+    }
+
+    /// `prompt` is the one that we sent, if we did.
+    pub fn search(
+        &mut self,
+        prompt: Option<&str>,
+        screen: &Screen,
+        text: String,
+        cx: &mut Context,
+    ) {
+        let Some(search) = &mut self.search else { return };
+        let is_submitted =
+            screen.view.composer().is_none_or(Composer::is_empty) || prompt.is_none();
+        search.next = None;
+        search.replied = screen.view.dialog().is_some() || (is_submitted && shows_a_reply(&text));
+        // A model may think for minutes before it shows anything.
+        search.tries += u32::from(search.replied || !screen.is_busy());
+        let (since, replied, prompt) = (search.since, search.replied, prompt.map(Into::into));
+        cx.out.push(Output::Rollout(Errand::Discover { since, replied, prompt, screen: text }));
     }
 
     /// Fails with the warning that it has published, if it cannot tell.
@@ -110,7 +133,7 @@ impl Binding {
         turns: &mut Turns,
         cx: &mut Context,
     ) -> Result<(), String> {
-        let Some(Search { since, tries, .. }) = self.search.take() else { return Ok(()) };
+        let Some(search @ Search { since, tries, .. }) = self.search.take() else { return Ok(()) };
         let (code, problem) = match files.len() {
             1 => {
                 if let Some(file) = files.pop().and_then(RolloutFile::from_path) {
@@ -121,11 +144,8 @@ impl Binding {
                 return Ok(());
             }
             0 if tries < MAX_SEARCHES => {
-                self.search = Some(Search {
-                    since,
-                    next: Some(cx.now + (WRITE_LAG << tries) / 2),
-                    tries: tries + 1,
-                });
+                self.search =
+                    Some(Search { next: Some(cx.now + (WRITE_LAG << tries) / 2), ..search });
                 return Ok(());
             }
             0 => (

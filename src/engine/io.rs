@@ -160,8 +160,8 @@ pub(crate) enum Errand {
     /// Codex is about to write.
     Expect,
     /// List the rollouts of our folder that have taken a prompt since then. Ours is `prompt` if we
-    /// sent it, and otherwise shows on `screen`.
-    Discover { since: u64, prompt: Option<String>, screen: String },
+    /// sent it, and otherwise shows on `screen`. Until it is `replied` to, it may not be written yet.
+    Discover { since: u64, replied: bool, prompt: Option<String>, screen: String },
 }
 
 /// The time of the input in hand, and all that it has led to.

@@ -54,6 +54,8 @@ impl Engine {
     pub fn handle(&mut self, now: u64, input: Input) -> impl Iterator<Item = Output> {
         let Self { terminal, parts, cx } = self;
         cx.now = now;
+        // A delta moves no state machine but its turn's, and there can be thousands a second.
+        let is_delta = matches!(&input, Input::Link(message) if message.is_delta());
         match input {
             input if parts.exit.is_some() => parts.refuse(input, cx),
             Input::Start(setup) => {
@@ -77,16 +79,15 @@ impl Engine {
             }
             input => parts.take(input, cx),
         }
-        if parts.exit.is_none() {
+        if parts.exit.is_none() && !is_delta {
             // Codex leaves the TUI without a last frame.
             if parts.conditions.is_judging(cx) && !terminal.is_painting() {
                 parts.screen.frame(terminal, cx);
             }
             parts.advance(cx);
-            if let Some(since) = parts.binding.search_due(cx) {
-                let prompt = parts.submitter.unconfirmed().map(Into::into);
-                let screen = terminal.plain(Window::Recent(200));
-                cx.out.push(Output::Rollout(Errand::Discover { since, prompt, screen }));
+            if parts.binding.is_due(cx) {
+                let text = terminal.plain(Window::Recent(200));
+                parts.binding.search(parts.submitter.unconfirmed(), &parts.screen, text, cx);
             }
             if parts.screen.deadline(terminal).is_some_and(|due| cx.is_due(due)) {
                 parts.screen.snapshot(terminal, cx);

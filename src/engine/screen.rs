@@ -24,6 +24,8 @@ pub(super) struct Screen {
     /// Whether Codex is asking for a login. What is typed there, an API key for one, is never shown.
     pub veiled: bool,
     pub activity: Option<String>,
+    /// Whether the status row has changed since the activity was last published.
+    relabel: bool,
     pub watched: Watch,
     interval: u64,
     next_snapshot: u64,
@@ -57,6 +59,7 @@ impl Screen {
             _ if view != View::Blank => self.veiled = false,
             _ => {}
         }
+        self.relabel |= view.working() != self.view.working();
         let before = std::mem::replace(&mut self.view, view);
         let [before, now] =
             [&before, &self.view].map(|view| view.dialog().map(|dialog| &dialog.state));
@@ -117,6 +120,9 @@ impl Screen {
 
     /// Publishes the activity. While the status row is hidden, its last label stands.
     pub fn set_active(&mut self, active: bool, cx: &mut Context) {
+        if !std::mem::take(&mut self.relabel) && active == self.activity.is_some() {
+            return;
+        }
         let status = match (active, self.view.working(), &self.activity) {
             (false, ..) => None,
             (true, Some(working), _) => Some(working.activity()),

@@ -55,7 +55,7 @@ async fn relay(
 ) -> tungstenite::Result<()> {
     let limit = Some(MAX_LINE_BYTES);
     let config = WebSocketConfig::default()
-        .read_buffer_size(16 << 10)
+        .read_buffer_size(64 << 10)
         .max_message_size(limit)
         .max_frame_size(limit);
     let (to_tui, from_tui) = accept_async_with_config(tui, Some(config)).await?.split();

@@ -234,9 +234,15 @@ pub(crate) struct QuestionOption {
 impl ServerMessage {
     /// Never fails: what is not understood is [`Method::Other`].
     pub fn parse(raw: bytes::Bytes) -> Self {
-        let envelope = serde_json::from_slice(&raw).ok().or_else(|| Envelope::in_any_order(&raw));
+        let text = std::str::from_utf8(&raw).unwrap_or_default();
+        let envelope = serde_json::from_str(text).ok().or_else(|| Envelope::in_any_order(&raw));
         let Envelope { id, method } = envelope.unwrap_or_default();
         Self { id, method, raw }
+    }
+
+    pub fn is_delta(&self) -> bool {
+        use Method::{OutputDelta, ReasoningDelta, SummaryDelta, TextDelta};
+        matches!(self.method, TextDelta(_) | SummaryDelta(_) | ReasoningDelta(_) | OutputDelta(_))
     }
 
     pub fn raw(&self) -> &[u8] {

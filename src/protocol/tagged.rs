@@ -37,6 +37,7 @@ pub(crate) trait Tagged: Sized {
 
 /// A string that borrows from the input when it has no escapes.
 #[derive(Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Key<'a>(#[serde(borrow)] pub std::borrow::Cow<'a, str>);
 
 pub(crate) struct ByType<T>(pub PhantomData<T>);

@@ -254,11 +254,8 @@ impl Shared {
         }
     }
 
-    /// A call that needs Codex's output overrides a hold, so that one made from inside an event
-    /// loop cannot deadlock.
-    pub fn is_held(&self) -> bool {
-        let core = self.core();
-        !core.ending && core.calls.is_empty() && core.queues.iter().any(|queue| queue.holds_back())
+    fn is_held(&self) -> bool {
+        self.core().is_held()
     }
 
     pub async fn room(&self) {
@@ -293,6 +290,12 @@ impl Core {
             None if !self.started => Err(Error::WrongStage("has not been started")),
             None => Ok(()),
         }
+    }
+
+    /// A call that needs Codex's output overrides a hold, so that one made from inside an event
+    /// loop cannot deadlock.
+    fn is_held(&self) -> bool {
+        !self.ending && self.calls.is_empty() && self.queues.iter().any(|queue| queue.holds_back())
     }
 
     fn wanted(&self) -> Watch {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::engine::is_echo_of;
-use crate::history::{CodexHome, Start, Tail, Tailed};
+use crate::history::{CodexHome, RolloutFile, Start, Tail, Tailed};
 use crate::platform;
 use crate::protocol::rollout::RolloutItem;
 use crate::source::{Fact, rollout::RolloutSource};
@@ -20,24 +20,28 @@ pub(super) struct Query {
     pub pid: Option<u32>,
     /// In epoch milliseconds.
     pub since: u64,
+    pub replied: bool,
     pub prompt: Option<String>,
     pub screen: String,
 }
 
 impl Query {
     pub fn run(self) -> Vec<PathBuf> {
+        // Without a daemon, Codex holds its own rollouts open.
+        let open = self.pid.map(platform::open_files).unwrap_or_default();
+        let mut files: Vec<RolloutFile> =
+            open.into_iter().filter_map(RolloutFile::from_path).collect();
+        if files.is_empty() && self.replied {
+            files = self.home.rollouts();
+        }
         let since = SystemTime::UNIX_EPOCH + Duration::from_millis(self.since);
         let is_fresh = |path: &PathBuf| {
             path.metadata().and_then(|file| file.modified()).is_ok_and(|at| at >= since)
         };
         let mut files: Vec<PathBuf> =
-            self.home.rollouts().into_iter().map(|file| file.path).filter(is_fresh).collect();
-        // Without a daemon, Codex holds its own rollouts open.
-        let open = self.pid.map(platform::open_files).unwrap_or_default();
-        let is_open = |path: &PathBuf| path.canonicalize().is_ok_and(|path| open.contains(&path));
-        if files.iter().any(is_open) {
-            files.retain(is_open);
-        }
+            files.into_iter().map(|file| file.path).filter(is_fresh).collect();
+        files.sort();
+        files.dedup();
         files.retain(|path| self.took_the_prompt(path));
         files
     }

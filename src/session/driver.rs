@@ -133,12 +133,13 @@ async fn run_errand(errand: Errand, tail: &mut Option<Tail>, shared: &Arc<Shared
                 None => Tail::thread(&home, &prefix, start),
             });
         }
-        Errand::Discover { since, prompt, screen } => {
+        Errand::Discover { since, replied, prompt, screen } => {
             let query = discover::Query {
                 home,
                 cwd: shared.options.cwd.clone(),
                 pid: shared.core().pid,
                 since,
+                replied,
                 prompt,
                 screen,
             };

@@ -66,6 +66,13 @@ pub(super) async fn prepare(shared: &Arc<Shared>) -> Result<(Launch, Backend), E
         env: options.environment(),
         cwd: options.cwd.clone(),
     };
+    // Our own flags follow it: on Codex 0.144, a `-c` after a subcommand voids those before it.
+    if let Some(thread) = &options.setup.resume {
+        if thread.as_str().starts_with('-') {
+            return Err(Error::BadOption(format!("`{thread}` is not the id of a thread")));
+        }
+        launch.args.extend(["resume".into(), thread.as_str().into()]);
+    }
     let (source, server_args) = match (options.source, link_fit::server_args(options, version)) {
         (None | Some(Source::Link), Ok(args)) => (Source::Link, Ok(args)),
         (Some(Source::Link), Err(why)) => {
@@ -114,12 +121,6 @@ pub(super) async fn prepare(shared: &Arc<Shared>) -> Result<(Launch, Backend), E
                 launch.args.push("--no-daemon".into());
             }
         }
-    }
-    if let Some(thread) = &options.setup.resume {
-        if thread.as_str().starts_with('-') {
-            return Err(Error::BadOption(format!("`{thread}` is not the id of a thread")));
-        }
-        launch.args.extend(["resume".into(), thread.as_str().into()]);
     }
     launch.args.extend(options.args.iter().cloned());
     #[cfg(feature = "proxy")]

@@ -61,7 +61,7 @@ pub(super) async fn start(
     }
     let proxy = ResponsesProxy::start(proxy).await?;
     // The last `-c` wins, and on Codex 0.144 any after a subcommand voids those before it.
-    let at = proxy.override_at.map_or(0, |at| launch.args.len() - options.args.len() + at);
+    let at = launch.args.len() - options.args.len() + proxy.override_at.unwrap_or(0);
     launch.args.splice(at..at, ["-c".into(), (&proxy.info().config_override).into()]);
     Ok(proxy)
 }

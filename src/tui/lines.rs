@@ -3,7 +3,7 @@
 use super::title::is_spinner;
 use super::{Dialog, WorkingState, detect_activity};
 
-/// How the bullets begin that report a tool, or input that waits, rather than an answer.
+/// How the bullets begin that report a tool rather than an answer.
 const NOT_ANSWERS: &[&str] = &[
     "Ran ",
     "Running ",
@@ -20,8 +20,6 @@ const NOT_ANSWERS: &[&str] = &[
     "Updated Plan",
     "Finished waiting",
     "Booting MCP",
-    "Queued follow-up",
-    "Messages to be submitted",
 ];
 
 fn unstyled(line: &str) -> String {
@@ -72,8 +70,25 @@ pub fn is_intermediate_chrome_line(line: &str) -> bool {
         |label: &str| NOT_ANSWERS.iter().any(|start| label.trim_start().starts_with(start));
     line.starts_with(|c| matches!(c, '│' | '└' | '▸' | '↳') || is_spinner(c))
         || line.starts_with("Worked for ")
+        || is_queue_note(line)
         || line.strip_prefix(['•', '◦']).is_some_and(is_tool)
         || WorkingState::parse(line).is_some()
+}
+
+pub(super) fn is_queue_note(line: &str) -> bool {
+    line.starts_with("• Queued follow-up") || line.starts_with("• Messages to be submitted")
+}
+
+/// Whether the model, a tool or an error has had its say since the last prompt.
+pub(crate) fn shows_a_reply(screen: &str) -> bool {
+    let text = streaming_text(screen);
+    let mut turn = text.lines().rev().take_while(|line| !starts_prompt(line));
+    turn.any(|line| {
+        let is_progress = is_queue_note(line)
+            || line.contains("MCP server")
+            || WorkingState::parse(line).is_some();
+        line.trim_start().starts_with(['•', '◦', '■', '▸']) && !is_progress
+    })
 }
 
 /// Everything above the composer. It is empty while a dialog is up.

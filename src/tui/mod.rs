@@ -16,6 +16,7 @@ pub use composer::Composer;
 pub(crate) use dialog::{Choice, ESC};
 pub use dialog::{Dialog, detect_approval, detect_trust_dialog, is_approval_visible};
 pub use diff::{DiffKind, DiffLine, diff_lines};
+pub(crate) use lines::shows_a_reply;
 pub use lines::{
     assistant_in_progress, is_chrome_line, is_divider_line, is_intermediate_chrome_line,
     is_prompt_line, is_status_line, is_user_prompt_line, streaming_text,

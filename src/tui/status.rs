@@ -1,5 +1,6 @@
 //! The status row: `◦ Working (3s • esc to interrupt)`.
 
+use super::lines::is_queue_note;
 use crate::terminal::Terminal;
 
 /// How far above the composer the row can be, with queued messages between them.
@@ -16,8 +17,11 @@ pub struct WorkingState {
 
 impl WorkingState {
     pub(super) fn parse(row: &str) -> Option<Self> {
-        let (before, hint) =
-            row.strip_prefix(['•', '◦'])?.rsplit_once("s • ").and_then(|split| {
+        let (before, hint) = row
+            .strip_prefix(['•', '◦'])
+            .filter(|row| row.contains('('))?
+            .rsplit_once("s • ")
+            .and_then(|split| {
                 // A note such as "2 background terminals • /ps" can follow the hint.
                 if split.1.contains(" to interrupt") {
                     Some(split)
@@ -42,11 +46,21 @@ impl WorkingState {
 
 /// The row is the nearest bullet above the composer that is not a note about queued input.
 pub(super) fn read_above(terminal: &Terminal, composer: u16) -> Option<WorkingState> {
-    (composer.saturating_sub(REACH)..composer)
-        .rev()
-        .filter(|&row| terminal.cell(row, 0).is_some_and(|cell| matches!(cell.text, "•" | "◦")))
-        .take(3)
-        .find_map(|row| WorkingState::parse(&terminal.row(row)))
+    // It is read at every frame, so only up to the end of its hint, or of its text.
+    let text = |row| {
+        let mut text = String::with_capacity(64);
+        for cell in terminal.cells(row) {
+            text.push_str(cell.text);
+            if text.ends_with("  ") || text.ends_with("interrupt)") {
+                break;
+            }
+        }
+        text
+    };
+    let is_bullet =
+        |&row: &u16| terminal.cell(row, 0).is_some_and(|cell| matches!(cell.text, "•" | "◦"));
+    let mut bullets = (composer.saturating_sub(REACH)..composer).rev().filter(is_bullet).map(text);
+    WorkingState::parse(&bullets.find(|row| !is_queue_note(row))?)
 }
 
 /// The status row near the end of a snapshot. It is hidden while an answer streams, so `None` does

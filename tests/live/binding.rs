@@ -106,7 +106,10 @@ async fn the_binding_follows_new_fork_and_resume_and_history_is_never_live() {
         );
         live.stop().await;
 
-        let mut live = Live::start(rig.options(source).resume(threads[0].clone())).await;
+        let mut live = Live::start(
+            rig.options(source).resume(threads[0].clone()).args(["-c", "tui.animations=false"]),
+        )
+        .await;
         assert_eq!(live.turn("say: four").await.full_text, "four");
         let is_committed = |text: &'static str| {
             move |event: &codex_headless::event::Event| {
