@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -184,6 +184,28 @@ pub(crate) fn find_program(program: &Path) -> io::Result<PathBuf> {
     places
         .find(runs)
         .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"))
+}
+
+/// Whether a watch reports appends to a file that its writer keeps open. On macOS it does not.
+pub(crate) const WATCH_SEES_APPENDS: bool = cfg!(target_os = "linux");
+
+/// What tells a file from another that has taken its name.
+pub(crate) fn identity(file: &fs::Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+pub(crate) fn hard_links(file: &fs::Metadata) -> u64 {
+    file.nlink()
+}
+
+/// In epoch nanoseconds.
+pub(crate) fn modified(file: &fs::Metadata) -> i64 {
+    file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec())
+}
+
+/// Reads without moving the file's position.
+pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
 }
 
 /// When a file was put in place or last changed, which an installer cannot backdate.

@@ -4,7 +4,6 @@ use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write as _};
 
 use codex_headless::event::{Action, Condition, ConditionState};
-use rustix::termios::{QueueSelector, tcflush};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use super::output::{note, printable};
@@ -25,7 +24,7 @@ impl Person {
 
     /// Shows the question. What was typed before it is no answer to it.
     pub fn ask(&mut self, condition: &Condition) {
-        let _ = tcflush(io::stdin(), QueueSelector::IFlush);
+        super::tty::discard_input();
         let mut text = describe(condition);
         for (number, action) in (1..).zip(&condition.actions) {
             let _ = write!(text, "\n  {number}. {}", action.label.replace('\n', " "));

@@ -17,6 +17,7 @@ mod sandbox;
 mod serve;
 mod sessions;
 mod show;
+mod tty;
 mod wrap;
 
 use std::process::ExitCode;

@@ -158,8 +158,7 @@ fn paint(terminal: &Terminal, painted: &mut String) -> io::Result<()> {
     if styled == *painted {
         return Ok(());
     }
-    let height = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_row);
-    let room = usize::from(height).checked_sub(1).unwrap_or(usize::MAX);
+    let room = usize::from(super::tty::terminal_size()?.rows).saturating_sub(1);
     let rows: Vec<&str> = styled.trim_end().lines().collect();
     let mut stdout = io::BufWriter::new(io::stdout().lock());
     write!(stdout, "\x1b[?2026h\x1b[m\x1b[H\x1b[J")?;

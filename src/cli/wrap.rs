@@ -7,20 +7,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use codex_headless::event::Kind;
-use codex_headless::terminal::Size;
 use codex_headless::{Filter, Overflow, Session};
-use rustix::termios::{self, OptionalActions, Termios};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::codex_args::SessionArgs;
 use super::failure::Status;
 use super::output::note;
+use super::tty::{RawTerminal, terminal_size, write_now};
 use super::{Failure, input};
-
-/// Turns off what Codex turns on, for when it could not: synchronized output, mouse and focus
-/// reports, pastes, enhanced keys, the scroll region, and the hidden cursor.
-const RESET: &str = "\x1b[?2026l\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<9u\x1b[>4;0m\x1b7\x1b[r\x1b8\x1b[m\x1b[0 q\x1b[?25h";
-const LEAVE_ALTERNATE_SCREEN: &str = "\x1b[<9u\x1b[?1049l";
 
 /// Use Codex as ever, while a policy answers the approvals that it can
 #[derive(Args)]
@@ -110,12 +104,6 @@ async fn relay(
     Err(failure)
 }
 
-fn write_now(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes())?;
-    stdout.flush()
-}
-
 fn forward_keys(session: Session) {
     std::thread::spawn(move || {
         let mut keys = [0; 8192];
@@ -125,42 +113,4 @@ fn forward_keys(session: Session) {
             }
         }
     });
-}
-
-fn terminal_size() -> io::Result<Size> {
-    let size = termios::tcgetwinsize(io::stdout())?;
-    Ok(if size.ws_col == 0 {
-        Size::default()
-    } else {
-        Size { cols: size.ws_col, rows: size.ws_row }
-    })
-}
-
-/// Restores the terminal on drop, a panic's included.
-struct RawTerminal {
-    saved: Termios,
-    /// Set if Codex did not tidy up after itself: whether it left the alternate screen on.
-    repair: Option<bool>,
-}
-
-impl RawTerminal {
-    fn enter() -> io::Result<Self> {
-        let saved = termios::tcgetattr(io::stdin())?;
-        let mut raw = saved.clone();
-        raw.make_raw();
-        termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
-        Ok(Self { saved, repair: None })
-    }
-}
-
-impl Drop for RawTerminal {
-    fn drop(&mut self) {
-        if let Some(alternate) = self.repair.or(std::thread::panicking().then_some(true)) {
-            let _ = write_now(&format!(
-                "{}{RESET}",
-                if alternate { LEAVE_ALTERNATE_SCREEN } else { "\r\n" }
-            ));
-        }
-        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Drain, &self.saved);
-    }
 }

@@ -218,7 +218,7 @@ impl Parts {
         }
         let configured = match self.source {
             Source::Link => self.link.thread.is_some(),
-            _ => self.screen.title.is_set,
+            _ => self.screen.title.is_set && !self.screen.title.awaits_thread,
         };
         match self.readiness.advance(&self.screen, configured, self.is_working(), cx) {
             Some(Change::Renew) => {

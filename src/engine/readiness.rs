@@ -7,6 +7,8 @@ use crate::event::ConditionState;
 /// How long a composer must stand before it counts, where nothing else tells: the title can be
 /// turned off.
 const UNTITLED: u64 = 5000;
+/// The same under a title that lacks only the thread's id, which old releases cannot show.
+const UNNAMED: u64 = 500;
 
 #[derive(Debug, Default)]
 pub(super) struct Readiness {
@@ -88,7 +90,10 @@ impl Readiness {
             (Stage::Stale, Some(composer)) if composer.is_empty() && !working => {
                 (Stage::Renewing { until: cx.now + 2 * UNTITLED }, Some(Change::Renew))
             }
-            (Stage::Painted { until }, _) if !configured && !cx.is_due(*until) => return None,
+            (Stage::Painted { until }, _) if !configured && !cx.is_due(*until) => {
+                let soon = screen.title.awaits_thread.then_some(cx.now + UNNAMED);
+                (Stage::Painted { until: soon.map_or(*until, |soon| soon.min(*until)) }, None)
+            }
             (Stage::Starting, _) if !configured => {
                 (Stage::Painted { until: cx.now + UNTITLED }, None)
             }

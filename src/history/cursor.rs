@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::Start;
 use super::file::parse_line;
+use crate::platform;
 use crate::protocol::rollout::RolloutLine;
 use crate::protocol::{LineError, Lines};
 
@@ -115,8 +115,8 @@ impl Cursor {
         let file = if ours.rewritten {
             ours.file.try_clone()?
         } else {
-            let inode = ours.file.metadata()?.ino();
-            if !fs::metadata(&self.path).is_ok_and(|named| named.ino() != inode) {
+            let inode = platform::identity(&ours.file.metadata()?);
+            if !fs::metadata(&self.path).is_ok_and(|named| platform::identity(&named) != inode) {
                 return Ok(false);
             }
             File::open(&self.path)?
@@ -147,7 +147,7 @@ impl Anchored {
         self.position = position;
         self.anchor.resize(position.min(ANCHOR_BYTES as u64) as usize, 0);
         let from = position - self.anchor.len() as u64;
-        self.rewritten = self.file.read_at(&mut self.anchor, from)? < self.anchor.len();
+        self.rewritten = platform::read_at(&self.file, &mut self.anchor, from)? < self.anchor.len();
         Ok(())
     }
 }
@@ -155,7 +155,7 @@ impl Anchored {
 impl Read for Anchored {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let known = self.anchor.len();
-        let read = self.file.read_at(buffer, self.position - known as u64)?;
+        let read = platform::read_at(&self.file, buffer, self.position - known as u64)?;
         self.rewritten |= !buffer[..read].starts_with(&self.anchor);
         if self.rewritten {
             return Ok(0);

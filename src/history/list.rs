@@ -5,7 +5,6 @@ use std::collections::{BinaryHeap, HashMap};
 use std::fs::{self, DirEntry};
 use std::io;
 use std::num::NonZeroUsize;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +13,7 @@ use super::file::FileLines;
 use super::home::{rollouts_in, walk};
 use super::summary::{self, Folder};
 use super::{CodexHome, Error, Problem, RolloutFile, Thread};
+use crate::platform;
 use crate::protocol::ThreadId;
 
 /// Which threads to list.
@@ -155,8 +155,7 @@ fn stat(entry: &DirEntry) -> io::Result<(i64, u64)> {
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let seconds = metadata.mtime().saturating_mul(1_000_000_000);
-    Ok((seconds.saturating_add(metadata.mtime_nsec()), metadata.len()))
+    Ok((platform::modified(&metadata), metadata.len()))
 }
 
 /// The index of each thread's current file.

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{BufReader, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -12,6 +11,7 @@ use super::file::{BUFFER_BYTES, FileLines};
 use super::reader::View;
 use super::transcript::Transcript;
 use super::{CodexHome, Entry, SessionInfo, Thread};
+use crate::platform;
 use crate::protocol::contents;
 use crate::protocol::rollout::string_field;
 use crate::protocol::{LineError, Lines};
@@ -104,7 +104,7 @@ impl Folder {
 }
 
 fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
+    fs::metadata(path).ok().map(|metadata| platform::identity(&metadata))
 }
 
 /// Gives the sessions their names, from the log where the last name of each thread counts.

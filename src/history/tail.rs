@@ -14,7 +14,7 @@ use crate::protocol::rollout::RolloutLine;
 /// The poll starts at this pace after any sign of life, and slows down from there.
 const FASTEST_POLL: Duration = Duration::from_millis(4);
 const SLOWEST_POLL: Duration = Duration::from_secs(8);
-/// The slowest pace where no watch can be relied on. macOS misses appends to an open file.
+/// The slowest pace where no watch can be relied on.
 const UNWATCHED_POLL: Duration = Duration::from_millis(100);
 
 /// How much of what a file already holds is read.
@@ -102,7 +102,7 @@ impl Tail {
                 return next;
             }
             let watched = self.open.as_ref().is_none_or(|(cursor, watch)| {
-                cfg!(target_os = "linux")
+                crate::platform::WATCH_SEES_APPENDS
                     && watch.is_some()
                     && (self.pace <= UNWATCHED_POLL || cursor.is_in_place())
             });

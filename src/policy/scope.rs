@@ -1,8 +1,9 @@
 //! The session's surroundings, and where a path really leads.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::{env, io};
+
+use crate::platform;
 
 /// Folders whose contents make git or Codex run programs, at any depth.
 const PROTECTED: [&str; 3] = [".git", ".codex", ".agents"];
@@ -88,7 +89,7 @@ impl Scope {
         match place.metadata() {
             Ok(file) if !file.is_file() => Some("is not a regular file"),
             _ if self.is_protected(place) => Some("is protected"),
-            Ok(file) if file.nlink() > 1 => Some("has another name, by a hard link"),
+            Ok(file) if platform::hard_links(&file) > 1 => Some("has another name, by a hard link"),
             _ => None,
         }
     }

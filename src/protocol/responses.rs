@@ -14,6 +14,8 @@ use super::{ThreadId, TurnId};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Metadata {
     thread_id: Option<ThreadId>,
+    /// Names the thread in releases that send no `thread_id`.
+    session_id: Option<ThreadId>,
     turn_id: Option<TurnId>,
     request_kind: Option<String>,
     thread_source: Option<String>,
@@ -25,7 +27,7 @@ impl Metadata {
         match (self.request_kind.as_deref(), self.thread_source.as_deref()) {
             (Some(kind), _) if kind != "turn" => Err(format!("the request is for {kind}")),
             (_, Some(source)) if source != "user" => Err(format!("its thread is a {source}")),
-            _ => (self.thread_id.as_ref().zip(self.turn_id.as_ref()))
+            _ => (self.thread_id.as_ref().or(self.session_id.as_ref()).zip(self.turn_id.as_ref()))
                 .filter(|(_, turn)| !turn.as_str().is_empty())
                 .ok_or_else(|| "the request names no turn".into()),
         }
@@ -165,4 +167,22 @@ fn usage(usage: &Value) -> Option<TokenUsage> {
         total_tokens: count("/total_tokens"),
     };
     (usage.input_tokens > 0 || usage.output_tokens > 0).then_some(usage)
+}
+
+#[cfg(test)]
+mod metadata_tests {
+    use super::*;
+
+    #[test]
+    fn an_old_release_names_its_thread_as_the_session() {
+        for (header, thread) in [
+            (r#"{"session_id":"s","turn_id":"t"}"#, "s"),
+            (r#"{"session_id":"s","thread_id":"own","turn_id":"t"}"#, "own"),
+        ] {
+            assert_eq!(
+                serde_json::from_str::<Metadata>(header).unwrap().turn().unwrap().0.as_str(),
+                thread
+            );
+        }
+    }
 }

@@ -9,6 +9,8 @@ pub struct Title {
     pub is_set: bool,
     /// Whether it shows the spinner of a running turn, or asks for attention.
     pub is_busy: bool,
+    /// Whether it has only the run state, which comes a moment before the thread's id.
+    pub(crate) awaits_thread: bool,
     /// Whether Codex is still starting its MCP servers.
     pub is_starting: bool,
     /// The start of the thread's id, if the title ends with it.
@@ -34,8 +36,8 @@ impl Title {
         // With animations off there is no spinner.
         let running = is_id && matches!(run_state, Some("Working" | "Thinking" | "Waiting"));
         Self {
-            // The run state comes a moment before the thread that follows it.
-            is_set: !matches!(title, "" | "Ready"),
+            is_set: !title.is_empty(),
+            awaits_thread: title == "Ready",
             is_busy: (spinning && !is_starting) || running || asking,
             is_starting,
             thread_prefix: is_id.then(|| last.into()),
