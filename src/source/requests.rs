@@ -176,18 +176,28 @@ fn approval(title: &str, subject: Subject) -> Approval {
 /// Codex honours `decline` and `cancel` even where it does not list them.
 fn decisions(available: &[Value]) -> Vec<(Action, Value)> {
     let grants = available.iter().filter_map(|decision| {
+        let words = decision["acceptWithExecpolicyAmendment"]["execpolicy_amendment"].as_array();
         let host_rule = &decision["applyNetworkPolicyAmendment"]["network_policy_amendment"];
-        let action = match decision.as_str() {
-            Some("accept") => APPROVE,
-            Some("acceptForSession") => SESSION,
-            _ if decision.get("acceptWithExecpolicyAmendment").is_some() => ALWAYS,
-            _ if host_rule["action"] == "allow" => ALWAYS,
+        let always = |what: String| Action::new(ALWAYS.0, format!("Yes, and from now on {what}"));
+        let action = match (decision.as_str(), words) {
+            (Some("accept"), _) => Action::new(APPROVE.0, APPROVE.1),
+            (Some("acceptForSession"), _) => Action::new(SESSION.0, SESSION.1),
+            // The model may propose a rule that is far wider than its command.
+            (_, Some(words)) => {
+                let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();
+                always(format!("any command that starts with `{}`", words.join(" ")))
+            }
+            _ if host_rule["action"] == "allow" => {
+                always(format!("any request to {}", host_rule["host"]))
+            }
             _ => return None,
         };
-        Some((action, decision.clone()))
+        Some((action, json!({"decision": decision})))
     });
-    let all = grants.chain([(DENY, json!("decline")), (ABORT, json!("cancel"))]);
-    all.map(|(action, decision)| offer(action, json!({"decision": decision}))).collect()
+    let refusals = [(DENY, "decline"), (ABORT, "cancel")];
+    grants
+        .chain(refusals.map(|(action, decision)| offer(action, json!({"decision": decision}))))
+        .collect()
 }
 
 fn command(params: &app_server::Request) -> Offer {
