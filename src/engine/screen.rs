@@ -176,7 +176,7 @@ impl Screen {
     }
 
     pub fn snapshot(&mut self, terminal: &mut Terminal, cx: &mut Context) {
-        (self.changed, self.next_snapshot) = (false, cx.now + self.interval);
+        (self.changed, self.next_snapshot) = (false, cx.now.saturating_add(self.interval));
         let (plain, markdown) =
             (terminal.plain(Window::Viewport), terminal.markdown(Window::Viewport));
         let (recent, recent_markdown) = (terminal.plain(RECENT), terminal.markdown(RECENT));

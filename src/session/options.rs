@@ -131,7 +131,7 @@ impl Options {
         self
     }
 
-    /// The rows of scrollback to keep, in place of 1,000.
+    /// The rows of scrollback to keep, in place of 1,000, up to 10,000.
     pub fn scrollback(mut self, rows: usize) -> Self {
         self.setup.scrollback = rows;
         self

@@ -28,6 +28,8 @@ pub use render::{Cell, Window};
 
 /// Codex ends every frame with the end of synchronized output.
 const FRAME_END: &[u8] = b"\x1b[?2026l";
+/// A few bytes can scroll a whole screen away, so a recording must not choose this freely.
+const MAX_SCROLLBACK: usize = 10_000;
 
 /// The size of a terminal, in cells.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,9 +89,10 @@ impl Terminal {
         Self::with_scrollback(size, 1000)
     }
 
-    /// An empty terminal. A row of scrollback takes 32 bytes a column once it is used.
+    /// An empty terminal with at most 10,000 rows of scrollback. A row takes 32 bytes a column once
+    /// it is used.
     pub fn with_scrollback(size: Size, scrollback: usize) -> Self {
-        let (rows, cols) = size.rows_and_cols();
+        let ((rows, cols), scrollback) = (size.rows_and_cols(), scrollback.min(MAX_SCROLLBACK));
         let parser = vt100::Parser::new_with_callbacks(rows, cols, scrollback, Hooks::default());
         Self { parser, held: Vec::new() }
     }
