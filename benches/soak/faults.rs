@@ -48,6 +48,7 @@ pub const ALL: [(Fault, &str); 11] = [
 ];
 
 const ANSWER: &str = "one two three four five six seven eight nine ten eleven twelve";
+const WRONG: &str = "neither the answer nor an error";
 const PACE: Duration = Duration::from_millis(50);
 
 /// Runs the rounds of one fault, each on all sources at once, and prints its row.
@@ -143,7 +144,8 @@ async fn disturb(rig: &Rig, fault: Fault, source: Source, seed: u64) -> (String,
     let (rollout, sockets) = (rollout.await.unwrap(), socket_folders(rig));
     let session = live.session.clone();
     let inject = async {
-        sleep(Duration::from_millis(seed % 800)).await;
+        // Half of the moments fall while the prompt is on its way.
+        sleep(Duration::from_millis(seed % [80, 800][(seed >> 32) as usize % 2])).await;
         match fault {
             KillTui => rig::kill(session.pid().unwrap() as i32, Signal::KILL),
             KillServer => rig::kill(rig.pid_of("app-server --listen"), Signal::KILL),
@@ -179,6 +181,10 @@ async fn disturb(rig: &Rig, fault: Fault, source: Source, seed: u64) -> (String,
         (Ok(()), Err(why)) => format!("ended the turn, then {why}"),
         (Err(why), _) => why,
     };
+    if ending.contains(WRONG) {
+        let events = live.watcher.seen().iter().map(|event| format!("{:.240}", event.to_json()));
+        panic!("{what}: {ending}\n{}", events.collect::<Vec<_>>().join("\n"));
+    }
     match fault {
         KillTui | KillServer => assert!(session.state().exited, "{what}"),
         Move | Truncate | Delete => {}
@@ -213,8 +219,10 @@ async fn ask(session: &Session, prompt: &str, answer: &str) -> Result<(), String
     if let Some(error) = outcome.error {
         return Err(format!("`{}`", error.error_type));
     }
-    assert_eq!((outcome.status, outcome.full_text.as_str()), (TurnStatus::Completed, answer));
-    Ok(())
+    match outcome.status == TurnStatus::Completed && outcome.full_text == answer {
+        true => Ok(()),
+        false => Err(format!("{WRONG}: {outcome:?}")),
+    }
 }
 
 async fn resize(session: &Session, seed: u64) {

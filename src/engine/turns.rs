@@ -9,7 +9,7 @@ use super::io::Context;
 use super::turn::{Turn, Voice};
 use crate::event::{
     Channel, Confidence, Draft, Kind, OwnerAction, OwnerDecision, OwnerState, OwnerStatus, Phase,
-    Source, Violation,
+    Source, TurnStatus, Violation,
 };
 use crate::protocol::TurnId;
 use crate::source::{Ending, Fact, Observation};
@@ -88,6 +88,12 @@ impl Turns {
 
     /// Ends the open turn, if what the sources have said does not end it.
     pub fn close(&mut self, ending: Ending, cx: &mut Context) {
+        if self.best == Source::Link && ending.error.is_some() {
+            // An app-server that outlives its TUI records its own end as an interruption.
+            self.held.retain(|held| {
+                !matches!(&held.fact, Fact::Ended(end) if end.status == TurnStatus::Interrupted)
+            });
+        }
         self.release(true, cx);
         let source = self.owner.kind.unwrap_or(self.best);
         self.finish(ending, Voice { cx, source, confidence: Confidence::Fallback });
