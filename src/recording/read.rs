@@ -13,6 +13,21 @@ use crate::protocol::{Line, LineError, Lines, contents};
 /// The latest time that a file may give, in epoch milliseconds: the year 9999.
 pub(super) const END_OF_TIME: u64 = 253_402_300_800_000;
 
+/// A recording is held whole, and a small `.zst` can stand for any amount.
+const MAX_BYTES: usize = 1 << 30;
+/// What a line takes in memory besides its text, at most.
+const LINE_BYTES: usize = 256;
+
+/// Fails the line with which the file passes [`MAX_BYTES`].
+fn budget() -> impl FnMut(Result<Line, LineError>) -> Result<Line, LineError> {
+    let mut spent = 0;
+    move |line| {
+        spent += line.as_ref().map_or(0, |line| line.text.len() + LINE_BYTES);
+        let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than 1 GiB");
+        if spent > MAX_BYTES { Err(LineError::Io(too_large())) } else { line }
+    }
+}
+
 /// Why a file cannot be replayed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -67,11 +82,13 @@ impl Recording {
                 Err(ReadError::Newer(version))
             }
             (true, Some(_)) => Self::read_inputs(lines),
-            (false, Some(_)) => match Asciicast::from_lines([Ok(first)].into_iter().chain(lines)) {
-                Ok(cast) => Ok(Self::from_asciicast(cast)),
-                Err(CastError::Line(error)) => Err(error.into()),
-                Err(CastError::Invalid { line, problem }) => Err(damaged(line, problem)),
-            },
+            (false, Some(_)) => {
+                match Asciicast::from_lines([Ok(first)].into_iter().chain(lines.map(budget()))) {
+                    Ok(cast) => Ok(Self::from_asciicast(cast)),
+                    Err(CastError::Line(error)) => Err(error.into()),
+                    Err(CastError::Invalid { line, problem }) => Err(damaged(line, problem)),
+                }
+            }
             (_, None) => Err(damaged(
                 first.number,
                 "this is not the header of a recording or of an asciicast",
@@ -82,7 +99,7 @@ impl Recording {
     fn read_inputs(mut lines: Lines<impl BufRead>) -> Result<Self, ReadError> {
         let mut recording =
             Self { inputs: Vec::new(), has_ticks: true, unattended: false, cut_at: None };
-        while let Some(line) = lines.next_complete() {
+        for line in std::iter::from_fn(|| lines.next_complete()).map(budget()) {
             recording.push(line?)?;
         }
         // Only a last line without its line ending can be the work of a crash.

@@ -62,3 +62,11 @@ fn an_endless_title_is_cut() {
     terminal.feed(format!("\x1b]0;{}\x07hi", "x".repeat(1 << 20)).as_bytes(), |_, _| {});
     assert_eq!((terminal.title().len(), terminal.row(0).as_str()), (1023, "hi"));
 }
+
+#[test]
+fn a_recording_that_would_fill_the_memory_is_refused() {
+    let cast =
+        format!("{}\n{}", json!({"version": 2, "width": 9, "height": 9}), "#\n".repeat(5 << 20));
+    let (status, error) = replay_capped(&cast);
+    assert!(status == Some(2) && error.contains("larger than 1 GiB"), "{error}");
+}
