@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use codex_headless::policy::{Policy, Scope};
 
 static STARTER: LazyLock<Policy> =
-    LazyLock::new(|| include_str!("../../../examples/starter-policy.toml").parse().unwrap());
+    LazyLock::new(|| include_str!("../../../../examples/starter-policy.toml").parse().unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let scope = Scope::new("/project");
