@@ -95,7 +95,8 @@ async fn ours(home: &Path, upstream: SocketAddr) -> Duration {
     let session = Session::new(options.upstream(format!("http://{upstream}")));
     let mut events = session.subscribe();
     let launch = session.prepare().await.unwrap();
-    let relay = launch.args[1].to_str().unwrap().split('/').nth(2).unwrap().parse().unwrap();
+    let url = launch.args.iter().filter_map(|arg| arg.to_str()).find(|arg| arg.contains("://"));
+    let relay = url.unwrap().split('/').nth(2).unwrap().parse().unwrap();
     while !matches!(events.next().await.unwrap().kind, Kind::Bound { .. }) {}
 
     let start = Instant::now();

@@ -247,18 +247,16 @@ async fn ten_thousand_turns() -> [Row; 2] {
     file.write_all(meta.as_bytes()).unwrap();
     let output = frames(&casts("0.177.4/quoted-overlay")[0]).concat() + &title(&id);
     let (_session, mut events, feed) = bare(options(dir.path()));
-    let (mut times, mut memory) = (Vec::new(), Vec::new());
-    for n in 0..10_000 {
+    let (mut times, mut memory) = (vec![Duration::MAX; 10_000], Vec::new());
+    for (n, time) in times.iter_mut().enumerate() {
         let later = turn.replace("{\"timestamp\":\"2", &format!("{{\"timestamp\":\"3{n:05}"));
         let (turn, start) = (later.replace(&turn_id, &new_id(n)), Instant::now());
         feed.output(output.as_bytes()).await;
         file.write_all(turn.as_bytes()).unwrap();
         until(&mut events, |kind| matches!(kind, Kind::TurnCompleted(_))).await;
-        times.push(start.elapsed());
+        *time = start.elapsed();
         if n % 1000 == 999 {
-            memory.push(
-                rig::status("RssAnon") - (times.len() * size_of::<Duration>()) as f64 / 1024.0,
-            );
+            memory.push(rig::status("RssAnon"));
         }
     }
     [
