@@ -71,7 +71,8 @@ test('the running text is the same as the server would send', async t => {
     assert.deepEqual(rebuilt, await play(true), name)
     for (const [at, event] of rebuilt.entries()) if (event !== wire[at]) summed.add(event.type)
   }
-  assert.deepEqual([...summed].sort(), ['message_completed', 'thinking_delta', 'turn_delta'])
+  const kinds = ['message_completed', 'text_delta', 'thinking_delta', 'turn_delta']
+  assert.deepEqual([...summed].sort(), kinds)
 })
 
 test('a replay is answered through conditions, and can be read again from any event', async t => {
