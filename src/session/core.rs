@@ -105,13 +105,10 @@ impl Shared {
         let _ = self.runtime.set(Handle::current());
         let mut core = self.core();
         (core.recorder, core.secrets, core.started) = (recorder, Secrets::of(&self.options), true);
-        drop(core);
-        self.input(Input::Start(Setup {
-            source,
-            cwd: Some(self.options.cwd.clone()),
-            ..self.options.setup.clone()
-        }));
-        self.update_watch();
+        let cwd = Some(self.options.cwd.clone());
+        let (now, setup) = (core.clock.now(), Setup { source, cwd, ..self.options.setup.clone() });
+        self.handle(&mut core, now, Input::Start(setup));
+        self.rewatch(&mut core, now);
         Ok(())
     }
 
@@ -239,12 +236,6 @@ impl Shared {
         let now = core.clock.now();
         self.rewatch(core, now);
         Reader(queue)
-    }
-
-    fn update_watch(&self) {
-        let mut core = self.core();
-        let now = core.clock.now();
-        self.rewatch(&mut core, now);
     }
 
     fn rewatch(&self, core: &mut Core, now: u64) {

@@ -110,9 +110,7 @@ impl LinkSource {
             Method::Usage { thread_id, turn_id, token_usage }
                 if ours.as_ref() == Some(&thread_id) =>
             {
-                let last = token_usage.last_token_usage;
-                let repeated = std::mem::replace(total, token_usage.total_token_usage) == *total;
-                if !repeated && (last.input_tokens > 0 || last.output_tokens > 0) {
+                if let Some(last) = token_usage.advance(total) {
                     observe(&thread_id, &turn_id, Fact::Usage { last, total: Some(*total) });
                 }
             }

@@ -8,8 +8,8 @@ use super::tool_items::{self, Reply};
 use super::{Ending, Fact, Observation};
 use crate::event::{Kind, Source, ToolResult, ToolStatus, Track, TurnError};
 use crate::protocol::rollout::{
-    Content, EventMsg, ResponseItem, RolloutItem, RolloutLine, TokenInfo, TokenUsage, TurnItem,
-    TurnOutcome, join_text, parse_function_args,
+    Content, EventMsg, ResponseItem, RolloutItem, RolloutLine, TokenUsage, TurnItem, TurnOutcome,
+    join_text, parse_function_args,
 };
 use crate::protocol::{CallId, TurnId};
 
@@ -59,7 +59,7 @@ impl RolloutSource {
             self.turn = Some(Turn::new(id));
         }
         let usage = match line.event_msg() {
-            Some(EventMsg::TokenCount { info: Some(info) }) => self.new_usage(info),
+            Some(EventMsg::TokenCount { info: Some(info) }) => info.advance(&mut self.total),
             _ => None,
         };
         let Some(turn) = &mut self.turn else { return Vec::new() };
@@ -95,12 +95,6 @@ impl RolloutSource {
     /// Ends the open turn without a line that says so, and gives the message that it held back.
     pub fn close(&mut self) -> Option<Fact> {
         self.turn.take()?.held
-    }
-
-    fn new_usage(&mut self, info: &TokenInfo) -> Option<TokenUsage> {
-        let repeated = std::mem::replace(&mut self.total, info.total_token_usage) == self.total;
-        let last = info.last_token_usage;
-        (!repeated && (last.input_tokens > 0 || last.output_tokens > 0)).then_some(last)
     }
 }
 

@@ -153,6 +153,16 @@ pub struct TokenInfo {
     pub last_token_usage: TokenUsage,
 }
 
+impl TokenInfo {
+    /// Brings `total` up to date, and gives the last request's counts unless they are empty or
+    /// Codex is only repeating them.
+    pub(crate) fn advance(&self, total: &mut TokenUsage) -> Option<TokenUsage> {
+        let repeated = std::mem::replace(total, self.total_token_usage) == *total;
+        let last = self.last_token_usage;
+        (!repeated && (last.input_tokens > 0 || last.output_tokens > 0)).then_some(last)
+    }
+}
+
 /// Token counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
