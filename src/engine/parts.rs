@@ -100,7 +100,7 @@ impl Parts {
                 self.turns.close(Ending::interrupted("thread_switched"), cx);
                 self.link.thread = Some(id.clone());
                 self.provisional = Some((id, file));
-                if self.readiness.keeps(fresh) {
+                if self.readiness.keeps(fresh, cx) {
                     self.adopt_thread(cx);
                 }
             }
@@ -303,6 +303,7 @@ impl Parts {
         Situation {
             screen: &self.screen,
             ready: self.readiness.is_ready(),
+            settled: self.readiness.is_settled(),
             renewing: self.readiness.is_renewing(),
             turn_open: self.turns.open.is_some(),
             working: self.is_active(),

@@ -9,6 +9,8 @@ use crate::event::ConditionState;
 const UNTITLED: u64 = 5000;
 /// The same under a title that lacks only the thread's id, which old releases cannot show.
 const UNNAMED: u64 = 500;
+/// How long after the link the TUI may know its thread, where no title tells.
+const SETTLE: u64 = 500;
 
 #[derive(Debug, Default)]
 pub(super) struct Readiness {
@@ -17,6 +19,8 @@ pub(super) struct Readiness {
     asked_trust: bool,
     /// The frame that was on screen when start-up was seen to be over. It has a stand-in composer.
     configured_at: Option<u64>,
+    /// Until then Codex may queue a slash command, and later drop an unknown one as if it had run.
+    unsettled: Option<u64>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -50,8 +54,13 @@ impl Readiness {
         matches!(self.stage, Stage::Renewing { .. })
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.unsettled.is_none()
+    }
+
     /// Whether the link's thread is one to keep.
-    pub fn keeps(&mut self, fresh: bool) -> bool {
+    pub fn keeps(&mut self, fresh: bool, cx: &Context) -> bool {
+        self.unsettled = Some(cx.now + SETTLE);
         let is_stale = std::mem::take(&mut self.asked_trust) && fresh && !self.is_ready();
         if !self.is_ready() {
             self.configured_at = None;
@@ -63,6 +72,7 @@ impl Readiness {
     pub fn deadline(&self) -> Option<u64> {
         match self.stage {
             Stage::Painted { until } | Stage::Renewing { until } => Some(until),
+            Stage::Ready => self.unsettled,
             _ => None,
         }
     }
@@ -75,6 +85,7 @@ impl Readiness {
         working: bool,
         cx: &Context,
     ) -> Option<Change> {
+        self.unsettled.take_if(|until| cx.is_due(*until));
         if let Some(dialog) = screen.view.dialog() {
             self.asked_trust |= matches!(dialog.state, ConditionState::Trust(_));
         }
@@ -97,7 +108,10 @@ impl Readiness {
             (Stage::Starting, _) if !configured => {
                 (Stage::Painted { until: cx.now + UNTITLED }, None)
             }
-            _ => (Stage::Ready, Some(Change::Ready)),
+            _ => {
+                self.unsettled = screen.title.thread_prefix.is_none().then_some(cx.now + SETTLE);
+                (Stage::Ready, Some(Change::Ready))
+            }
         };
         self.stage = stage;
         change

@@ -28,6 +28,7 @@ const MAX_TRIES: u8 = 4;
 pub(super) struct Situation<'a> {
     pub screen: &'a Screen,
     pub ready: bool,
+    pub settled: bool,
     /// Only the engine's own slash command may go before Codex is ready.
     pub renewing: bool,
     pub turn_open: bool,
@@ -74,11 +75,14 @@ enum Stage {
     /// caught up with the end of a turn. So a draft that stays is looked at `again`.
     Pressed {
         again: u64,
+        column: u16,
     },
     /// Another Tab does no harm, but another Enter could confirm a menu that the first has opened.
-    /// A space is pasted instead: if it moves the cursor on `from` our draft, the first was refused.
+    /// A space is pasted instead: if it moves the cursor `from` its column, the first did not work.
+    /// A refusal also moves the cursor, from the `column` of the press to the front.
     Probing {
-        from: (u16, u16),
+        from: u16,
+        column: u16,
     },
 }
 
@@ -141,7 +145,7 @@ impl Submitter {
             |(job, stage)| match stage {
                 Stage::Clearing { at } => at + 4 * NUDGE,
                 Stage::Pasting { nudge, .. } => *nudge,
-                Stage::Pressed { again } => *again,
+                Stage::Pressed { again, .. } => *again,
                 Stage::Probing { .. } => job.since + PATIENCE,
             },
         );
@@ -216,7 +220,7 @@ impl Submitter {
                         && self.sent.is_none()
                         && self.held.is_empty()
                 }
-                Delivery::Slash => now.working || !now.screen.is_busy(),
+                Delivery::Slash => now.settled && (now.working || !now.screen.is_busy()),
                 _ => true,
             };
             let (None, Some(composer)) = (&self.typing, composer(now)) else { return };
@@ -283,21 +287,21 @@ impl Submitter {
                     cx,
                 )
             }
-            Stage::Pressed { again } if cx.is_due(again) && job.uses_enter() => {
+            Stage::Pressed { again, column } if cx.is_due(again) && job.uses_enter() => {
                 cx.keys(bracketed(" "));
-                Some(Stage::Probing { from: composer.cursor })
+                Some(Stage::Probing { from: composer.cursor.1, column })
             }
-            Stage::Pressed { again } if cx.is_due(again) => {
-                cx.keys("\t");
-                Some(Stage::Pressed {
-                    again: cx.now + (cx.now - job.since).clamp(RETAB, 8 * NUDGE),
-                })
+            Stage::Pressed { again, .. } if cx.is_due(again) => Some(job.press(composer, cx)),
+            Stage::Probing { from, .. } if composer.cursor.1 == from => Some(stage),
+            // An idle Codex that has dropped the key is still starting.
+            Stage::Probing { column, .. } if composer.cursor.1 > column && !now.working => {
+                Some(job.press(composer, cx))
             }
-            // It starts afresh, since a refusal moves the cursor, and with it the space, to the front.
-            Stage::Probing { from } if composer.cursor != from => match job.tries < MAX_TRIES / 2 {
-                true => job.begin(composer, cx),
-                false => job.fail("Codex does not know that command, or cannot take it now", cx),
-            },
+            // It starts afresh, since the space has gone to the front with the cursor.
+            Stage::Probing { .. } if job.tries < MAX_TRIES / 2 => job.begin(composer, cx),
+            Stage::Probing { .. } => {
+                job.fail("Codex does not know that command, or cannot take it now", cx)
+            }
             _ => Some(stage),
         };
         stage.map(|stage| (job, stage))
@@ -320,9 +324,9 @@ impl Submitter {
         if done < job.pastes.len() {
             return Some(job.paste(done, composer, cx));
         }
-        cx.keys(if enter { "\r" } else { "\t" });
-        cx.out.push(Output::Rollout(Errand::Expect));
         job.since = cx.now;
+        let stage = job.press(composer, cx);
+        cx.out.push(Output::Rollout(Errand::Expect));
         let text = std::mem::take(&mut job.text);
         match job.delivery {
             Delivery::Prompt => {
@@ -331,7 +335,7 @@ impl Submitter {
             Delivery::Steer | Delivery::Queue if !text.is_empty() => self.held.push(text),
             _ => {}
         }
-        Some(Stage::Pressed { again: cx.now + if enter { NUDGE } else { RETAB } })
+        Some(stage)
     }
 }
 
@@ -363,6 +367,19 @@ impl Job {
         cx.keys(bracketed(&self.pastes[index]));
         self.since = cx.now;
         Stage::Pasting { done: index + 1, from: composer.cursor, at: cx.now, nudge: cx.now + NUDGE }
+    }
+
+    fn press(&self, composer: &Composer, cx: &mut Context) -> Stage {
+        // While it starts, Codex keeps an entered draft for later, and would then drop an unknown
+        // command as if it had run it. Any paste undoes that.
+        cx.keys(match self.delivery {
+            Delivery::Slash => format!("\r{}", bracketed("")),
+            Delivery::Steer => "\r".into(),
+            Delivery::Prompt | Delivery::Queue => "\t".into(),
+        });
+        let least = if self.uses_enter() { NUDGE } else { RETAB };
+        let again = cx.now + (cx.now - self.since).clamp(least, 8 * NUDGE);
+        Stage::Pressed { again, column: composer.cursor.1 }
     }
 
     fn taken<T>(&self, cx: &mut Context) -> Option<T> {
