@@ -6,7 +6,7 @@ use crate::event::{
     TurnStatus,
 };
 use crate::protocol::TurnId;
-use crate::terminal::{ProgramStatus, Terminal, Window};
+use crate::terminal::{ProgramStatus, Stamp, Terminal, Window};
 use crate::tui::{self, Title, View};
 
 const RECENT: Window = Window::Recent(200);
@@ -16,6 +16,8 @@ const RECENT: Window = Window::Recent(200);
 pub(super) struct Screen {
     pub view: View,
     pub frames: u64,
+    /// Of the screen that `view` was read from.
+    stamp: Stamp,
     pub title: Title,
     status: Option<ProgramStatus>,
     /// Whether this title has a spinner at all. If so it outranks the status row, which a message
@@ -48,6 +50,7 @@ impl Screen {
 
     pub fn frame(&mut self, terminal: &Terminal, cx: &mut Context) {
         self.frames += 1;
+if std::mem::replace(&mut self.stamp, terminal.stamp()) == self.stamp { return; }
         let mut view = View::read(terminal);
         match view.dialog().map(|dialog| &dialog.state) {
             Some(ConditionState::Menu(menu)) if menu.is_login() => self.veiled = true,

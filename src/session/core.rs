@@ -139,9 +139,8 @@ impl Shared {
         let recorded =
             core.recorder.as_mut().map(|recorder| recorder.write(now, &input, &core.engine));
         let Core { engine, pty, link, queues, blocked, calls, .. } = core;
-        let (mut raised, listeners) = (Vec::new(), queues.len());
-        let type_in =
-            |keys: String| _ = pty.as_ref().map(|pty| pty.send(ToPty::Write(keys.into())));
+        let (mut raised, mut typed, listeners) = (Vec::new(), String::new(), queues.len());
+        
         for output in engine.handle(now, input) {
             match output {
                 Output::Event(event) => {
@@ -152,14 +151,17 @@ impl Shared {
                         *blocked = (!conditions.is_empty()).then_some(event);
                     }
                 }
-                Output::Keys(keys) => type_in(keys),
-                Output::QueryReply(reply) if !self.options.real_terminal => type_in(reply),
+                Output::Keys(keys) => typed += &keys,
+                Output::QueryReply(reply) if !self.options.real_terminal => typed += &reply,
                 Output::QueryReply(_) => {}
                 Output::Link(message) => link.iter().for_each(|link| link.send(message.clone())),
                 Output::Reply(id, reply) => _ = calls.remove(&id).map(|call| call.end(reply)),
                 Output::Raised(condition) => raised.push(condition),
                 Output::Rollout(errand) => self.tell(Message::Errand(errand)),
             }
+        }
+        if let Some(pty) = pty.as_ref().filter(|_| !typed.is_empty()) {
+            let _ = pty.send(ToPty::Write(typed.into()));
         }
         if let Some(deadline) =
             core.engine.deadline().filter(|&due| core.alarm.is_none_or(|alarm| due < alarm))

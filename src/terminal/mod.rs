@@ -16,6 +16,7 @@
 
 mod hooks;
 mod render;
+mod still;
 
 use std::num::NonZeroU16;
 
@@ -76,11 +77,15 @@ pub enum Signal<'a> {
     Reply(String),
 }
 
+pub(crate) type Stamp = (u64, Option<(u16, u16)>);
+
 /// The screen of a terminal, and its scrollback.
 pub struct Terminal {
     parser: vt100::Parser<Hooks>,
     /// The end of the last chunk, if it was part of a character or of [`FRAME_END`].
     held: Vec<u8>,
+    /// Rises whenever a cell or a mode may have changed.
+    changes: u64,
 }
 
 impl Terminal {
@@ -94,7 +99,7 @@ impl Terminal {
     pub fn with_scrollback(size: Size, scrollback: usize) -> Self {
         let ((rows, cols), scrollback) = (size.rows_and_cols(), scrollback.min(MAX_SCROLLBACK));
         let parser = vt100::Parser::new_with_callbacks(rows, cols, scrollback, Hooks::default());
-        Self { parser, held: Vec::new() }
+        Self { parser, held: Vec::new(), changes: 0 }
     }
 
     /// Takes output of the PTY, and calls `on` for each signal in it.
@@ -121,7 +126,8 @@ impl Terminal {
     }
 
     fn process(&mut self, bytes: &[u8], on: &mut impl FnMut(&Self, Signal<'_>)) {
-        self.parser.process(bytes);
+        self.changes += u64::from(!still::is_still(bytes));
+self.parser.process(bytes);
         for signal in std::mem::take(&mut self.parser.callbacks_mut().signals) {
             on(self, signal);
         }
@@ -131,6 +137,7 @@ impl Terminal {
     pub fn resize(&mut self, size: Size) {
         let (rows, cols) = size.rows_and_cols();
         self.parser.set_size(rows, cols);
+self.changes += 1;
     }
 
     /// The current size.
@@ -143,6 +150,11 @@ impl Terminal {
     pub fn cursor(&self) -> Option<(u16, u16)> {
         let screen = self.parser.screen();
         (!screen.hide_cursor()).then(|| screen.cursor_position())
+    }
+
+    /// The same at two moments only if the text, its styles, the cursor and the modes are.
+    pub(crate) fn stamp(&self) -> Stamp {
+        (self.changes, self.cursor())
     }
 
     /// The window title.

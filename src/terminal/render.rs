@@ -55,17 +55,15 @@ impl Terminal {
 
     /// The text of a row of the screen, without trailing blanks.
     pub fn row(&self, row: u16) -> String {
-        let mut text: String = self.cells(row).map(|cell| cell.text).collect();
+        // Unlike `cell` and `rows`, this finds the row once and reads no other.
+let mut text = self.parser.screen().contents_between(row, 0, row.saturating_add(1), 0);
         text.truncate(text.trim_end().len());
         text
     }
 
     /// The rows of the screen, without trailing blanks.
     pub fn rows(&self) -> impl Iterator<Item = String> {
-        self.parser.screen().rows(0, self.size().cols).map(|mut row| {
-            row.truncate(row.trim_end().len());
-            row
-        })
+        (0..self.size().rows).map(|row| self.row(row))
     }
 
     /// The screen with its colours and styles: no control characters but line breaks and SGR.

@@ -61,7 +61,8 @@ impl Dialog {
 
     pub(super) fn read(terminal: &Terminal) -> Option<Self> {
         let row = |(text, index): (String, u16)| {
-            let first = terminal.cells(index).take(text.len()).find(|cell| cell.text != " ");
+            let indent = text.bytes().position(|byte| byte != b' ');
+            let first = indent.and_then(|indent| terminal.cell(index, indent as u16));
             Row { text, bold: first.is_some_and(|c| c.bold), dim: first.is_some_and(|c| c.dim) }
         };
         Self::parse(terminal.rows().zip(0..).map(row).collect())

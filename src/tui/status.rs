@@ -46,20 +46,10 @@ impl WorkingState {
 
 /// The row is the nearest bullet above the composer that is not a note about queued input.
 pub(super) fn read_above(terminal: &Terminal, composer: u16) -> Option<WorkingState> {
-    // It is read at every frame, so only up to the end of its hint, or of its text.
-    let text = |row| {
-        let mut text = String::with_capacity(64);
-        for cell in terminal.cells(row) {
-            text.push_str(cell.text);
-            if text.ends_with("  ") || text.ends_with("interrupt)") {
-                break;
-            }
-        }
-        text
-    };
     let is_bullet =
         |&row: &u16| terminal.cell(row, 0).is_some_and(|cell| matches!(cell.text, "•" | "◦"));
-    let mut bullets = (composer.saturating_sub(REACH)..composer).rev().filter(is_bullet).map(text);
+    let bullets = (composer.saturating_sub(REACH)..composer).rev().filter(is_bullet);
+let mut bullets = bullets.map(|row| terminal.row(row));
     WorkingState::parse(&bullets.find(|row| !is_queue_note(row))?)
 }
 
