@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use codex_headless::history::{CodexHome, ListOptions, Thread};
@@ -11,8 +11,7 @@ use serde::de::IgnoredAny;
 
 use crate::{Row, race};
 
-const ROLLOUT_BYTES: usize = 100_000_000;
-const SESSIONS: usize = 10_000;
+pub const SESSIONS: usize = 10_000;
 /// Real text with quotes and line breaks, for what the fixtures leave out or keep short.
 const TEXT: &str = include_str!("../../src/history/list.rs");
 
@@ -39,13 +38,19 @@ fn escaped(text: &str) -> String {
     json[1..json.len() - 1].into()
 }
 
-fn reading(dir: &Path, version: &str, shape: &str, output: &str) -> Row {
+/// That thread with this output for its commands, and its turns repeated.
+pub fn grow(dir: &Path, version: &str, output: &str, megabytes: usize) -> PathBuf {
     let rollout = recorded(version).replace("out\\n", &escaped(output));
     let (meta, turns) = rollout.split_at(rollout.find('\n').unwrap() + 1);
     let turns: String =
         turns.split_inclusive('\n').filter(|line| !line.contains("thread_rolled_back")).collect();
     let path = dir.join("large.jsonl");
-    fs::write(&path, meta.to_owned() + &turns.repeat(ROLLOUT_BYTES / turns.len())).unwrap();
+    fs::write(&path, meta.to_owned() + &turns.repeat(megabytes * 1_000_000 / turns.len())).unwrap();
+    path
+}
+
+fn reading(dir: &Path, version: &str, shape: &str, output: &str) -> Row {
+    let path = grow(dir, version, output, 100);
     let home = CodexHome::new(dir);
     let ours = || Thread::open(&home, &path).unwrap().events().map(black_box).count();
     let floor = || {
@@ -62,13 +67,14 @@ fn reading(dir: &Path, version: &str, shape: &str, output: &str) -> Row {
 }
 
 /// Ten sessions a day, all named. Only the oldest 20 were made in `/home/user/old`.
-pub fn populate(dir: &Path) {
+pub fn populate(dir: &Path, sessions: usize, instructions: usize) {
     let rollout = recorded("0.177.4");
     let id = &rollout[rollout.find("\"id\":\"").unwrap() + 6..][..36];
     let first_turn: String = rollout.split_inclusive('\n').take(18).collect();
-    let first_turn = first_turn.replacen("[instructions]", &escaped(&TEXT.repeat(3)[..18_000]), 2);
+    let first_turn =
+        first_turn.replacen("[instructions]", &escaped(&TEXT.repeat(3)[..instructions]), 2);
     let mut names = String::new();
-    for n in 0..SESSIONS {
+    for n in 0..sessions {
         let day = dir.join(format!(
             "sessions/{}/{:02}/{:02}",
             2025 + n / 3360,
@@ -92,7 +98,7 @@ pub fn populate(dir: &Path) {
 }
 
 fn listing(dir: &Path) -> [Row; 2] {
-    populate(dir);
+    populate(dir, SESSIONS, 18_000);
     let home = CodexHome::new(dir);
     let list = |cwd: Option<&str>| {
         let options = ListOptions { cwd: cwd.map(Into::into), ..ListOptions::default() };
@@ -100,12 +106,11 @@ fn listing(dir: &Path) -> [Row; 2] {
         assert!(sessions.len() == 20 && sessions.iter().all(|s| s.summary == "say: hello"));
         sessions.len()
     };
-    let stat = |entry: fs::DirEntry| entry.metadata().unwrap().len() as usize;
     let head =
         |entry: fs::DirEntry| File::open(entry.path()).unwrap().read(&mut [0; 4096]).unwrap();
     let root = home.sessions_dir();
     [
-        race("Listing 20 of 10,000 sessions".into(), 1.5, || list(None), || walk(&root, &stat)),
+        race("Listing 20 of 10,000 sessions".into(), 1.5, || list(None), || stat_all(dir)),
         race(
             "The same, for a folder that only old sessions match".into(),
             2.0,
@@ -113,6 +118,10 @@ fn listing(dir: &Path) -> [Row; 2] {
             || walk(&root, &head),
         ),
     ]
+}
+
+pub fn stat_all(home: &Path) -> usize {
+    walk(&home.join("sessions"), &|entry| entry.metadata().unwrap().len() as usize)
 }
 
 fn walk(dir: &Path, visit: &impl Fn(fs::DirEntry) -> usize) -> usize {

@@ -2,6 +2,7 @@
 //!
 //! Both ends are ours here: the real ones are far slower than the relay between them.
 
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -13,23 +14,43 @@ use serde_json::json;
 use tokio::net::{UnixListener, UnixStream};
 use tokio_tungstenite::tungstenite::Message;
 
+use crate::front::{Cost, Runner};
 use crate::rig::{self, new_id, options};
 use crate::{Row, race_timed};
 
 pub fn rows() -> Vec<Row> {
     let dir = tempfile::tempdir().unwrap();
-    let codex = rig::stand_in(dir.path(), "ln -s \"$PWD/server\" \"${3#unix://}\"; exec sleep 600");
-    let row = |count: usize| {
+    let codex = rig::relayed_stand_in(dir.path());
+    let floor = |count, prints| rig::runtime().block_on(plain_relay(dir.path(), count, prints));
+    let library = [20_000, 200_000].map(|count| {
+        let work = format!(
+            "Link, {},000 deltas to events, against a plain relay with JSON validation",
+            count / 1000
+        );
         let ours = || rig::runtime().block_on(through_a_session(dir.path(), &codex, count));
-        let floor = || rig::runtime().block_on(through_a_plain_relay(dir.path(), count));
-        race_timed(
-            format!("Link, {count} deltas to events, against a plain relay with JSON validation"),
-            2.0,
-            ours,
-            floor,
-        )
-    };
-    vec![row(20_000), row(200_000)]
+        race_timed(work, 2.0, ours, || floor(count, false))
+    });
+    let printed = Runner::ALL.map(|(name, runner)| {
+        let work = format!("Link, 20,000 deltas from {name}, against that relay writing to a pipe");
+        race_timed(work, 2.0, || printed(runner, 20_000).0, || floor(20_000, true))
+    });
+    library.into_iter().chain(printed).collect()
+}
+
+pub fn printed(runner: Runner, count: usize) -> Cost {
+    let dir = tempfile::tempdir().unwrap();
+    rig::relayed_stand_in(dir.path());
+    let (mut front, args) = runner.start(dir.path(), &[]);
+    let ends = ends(dir.path(), relay(args.split(' ').nth(1).unwrap()), count);
+    front.until(r#""type":"turn_completed""#);
+    front.cost(ends.join().unwrap().elapsed())
+}
+
+/// The socket of an address, once the stand-in's app-server is behind it.
+fn relay(address: &str) -> String {
+    let socket = address.strip_prefix("unix://").unwrap();
+    rig::once_there(&Path::new(socket).with_file_name("server"), Path::read_link);
+    socket.into()
 }
 
 /// Plays the server and the TUI on a thread of their own, and gives the time of the first delta.
@@ -91,10 +112,7 @@ async fn through_a_session(dir: &Path, codex: &Path, count: usize) -> Duration {
     let mut events =
         session.subscribe_with(Filter { overflow: Overflow::Hold, ..Filter::default() });
     let launch = session.prepare().await.unwrap();
-    while !Path::new(&launch.args[1].to_str().unwrap()[7..]).with_file_name("server").is_symlink() {
-        tokio::time::sleep(Duration::from_millis(1)).await;
-    }
-    let ends = ends(dir, launch.args[1].to_str().unwrap()[7..].into(), count);
+    let ends = ends(dir, relay(launch.args[1].to_str().unwrap()), count);
     let mut deltas = 0;
     while deltas < count {
         deltas += usize::from(matches!(events.next().await.unwrap().kind, Kind::TurnDelta { .. }));
@@ -102,7 +120,8 @@ async fn through_a_session(dir: &Path, codex: &Path, count: usize) -> Duration {
     finish(ends).await
 }
 
-async fn through_a_plain_relay(dir: &Path, count: usize) -> Duration {
+async fn plain_relay(dir: &Path, count: usize, prints: bool) -> Duration {
+    let mut pipe = prints.then(rig::drained_pipe);
     let (path, server) = (dir.join("relay"), dir.join("server"));
     let _ = std::fs::remove_file(&path);
     let listener = UnixListener::bind(&path).unwrap();
@@ -121,6 +140,7 @@ async fn through_a_plain_relay(dir: &Path, count: usize) -> Duration {
         let validated = from_server.inspect(|message| {
             if let Ok(Message::Text(text)) = message {
                 serde_json::from_str::<IgnoredAny>(text).unwrap();
+                pipe.iter_mut().for_each(|pipe| writeln!(pipe, "{text}").unwrap());
             }
         });
         let _ = tokio::join!(from_tui.forward(to_server), validated.forward(to_tui));

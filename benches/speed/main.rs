@@ -2,11 +2,15 @@
 //!
 //!     cargo bench --bench speed [-- GROUP]
 
+mod files;
+mod front;
 mod history;
 mod link;
 mod proxy;
 mod rig;
+mod scale;
 mod screen;
+mod served_screen;
 mod sessions;
 mod turns;
 
@@ -15,6 +19,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 const ROUNDS: usize = 15;
+/// After this long, five rounds are enough.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One line of the table.
 pub struct Row {
@@ -52,12 +58,14 @@ const GROUPS: &[Group] = &[
     ("screen", screen::rows),
     ("rollout", sessions::rows),
     ("history", history::rows),
+    ("files", files::rows),
     ("idle", sessions::idle_rows),
     ("idle-link", sessions::linked_rows),
     ("long", sessions::long_rows),
     ("proxy", proxy::rows),
     ("link", link::rows),
     ("turns", turns::rows),
+    ("scale", scale::rows),
 ];
 
 fn main() {
@@ -81,12 +89,13 @@ fn main() {
 }
 
 fn race(work: String, limit: f64, ours: impl Fn() -> usize, floor: impl Fn() -> usize) -> Row {
-    let time = |run: &dyn Fn() -> usize| {
-        let start = Instant::now();
-        black_box(run());
-        start.elapsed()
-    };
-    race_timed(work, limit, || time(&ours), || time(&floor))
+    race_timed(work, limit, || timed(&ours), || timed(&floor))
+}
+
+fn timed<T>(run: impl FnOnce() -> T) -> Duration {
+    let start = Instant::now();
+    black_box(run());
+    start.elapsed()
 }
 
 /// The best time of each, from rounds that alternate so that both meet the same noise.
@@ -96,7 +105,9 @@ fn race_timed(
     ours: impl Fn() -> Duration,
     floor: impl Fn() -> Duration,
 ) -> Row {
+    let start = Instant::now();
     let (ours, floor) = (0..ROUNDS)
+        .take_while(|round| *round < 5 || start.elapsed() < PATIENCE)
         .map(|_| (ours(), floor()))
         .fold((Duration::MAX, Duration::MAX), |best, round| {
             (best.0.min(round.0), best.1.min(round.1))

@@ -14,37 +14,62 @@ use hyper::{Response, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tokio::runtime::Builder;
+use tokio::task::spawn_blocking;
 
-use crate::{Row, race_timed};
+use crate::front::{Cost, Runner};
+use crate::{Row, race_timed, rig};
 
 const THREAD: &str = "11111111-1111-4111-8111-111111111111";
 const TEXT: &str = include_str!("../../docs/history.md");
 
 pub fn rows() -> Vec<Row> {
-    let runtime = Builder::new_current_thread().enable_all().build().unwrap();
-    let home = tempfile::tempdir().unwrap();
-    let day = home.path().join("sessions/2027/01/02");
-    fs::create_dir_all(&day).unwrap();
-    let meta = json!({"type": "session_meta", "payload": {"id": THREAD, "cwd": "/"}});
-    fs::write(day.join(format!("rollout-2027-01-02T00-00-00-{THREAD}.jsonl")), format!("{meta}\n"))
-        .unwrap();
-    let key = json!({"OPENAI_API_KEY": format!("sk-proj-{}", "0123456789abcdef".repeat(9))});
-    fs::write(home.path().join("auth.json"), key.to_string()).unwrap();
-    let row = |deltas| {
+    let (runtime, home) = (rig::runtime(), home());
+    let library = [20_000, 200_000].map(|deltas| {
         let upstream = upstream(deltas);
         race_timed(
-            format!("Proxy, {},000 deltas to events", deltas / 1000),
+            format!(
+                "Proxy, {},000 deltas to events, against a plain relay with JSON validation",
+                deltas / 1000
+            ),
             2.0,
             || runtime.block_on(ours(home.path(), upstream)),
             || runtime.block_on(floor(upstream)),
         )
-    };
-    [20_000, 200_000].map(row).into()
+    });
+    let upstream = upstream(20_000);
+    let printed = Runner::ALL.map(|(name, runner)| {
+        let work = format!("Proxy, 20,000 deltas from {name}, against the same");
+        race_timed(work, 2.0, || printed(runner, upstream).0, || runtime.block_on(floor(upstream)))
+    });
+    library.into_iter().chain(printed).collect()
+}
+
+fn home() -> tempfile::TempDir {
+    let home = tempfile::tempdir().unwrap();
+    let meta = json!({"type": "session_meta", "payload": {"id": THREAD, "cwd": "/"}});
+    fs::write(rig::rollout_path(home.path(), THREAD), format!("{meta}\n")).unwrap();
+    let key = json!({"OPENAI_API_KEY": format!("sk-proj-{}", "0123456789abcdef".repeat(9))});
+    fs::write(home.path().join("auth.json"), key.to_string()).unwrap();
+    home
+}
+
+pub fn printed(runner: Runner, upstream: SocketAddr) -> Cost {
+    let (home, url) = (home(), format!("http://{upstream}"));
+    rig::relayed_stand_in(home.path());
+    let (mut front, args) = runner.start(home.path(), &[("upstream", &url), ("resume", THREAD)]);
+    front.until(r#""type":"bound""#);
+    let (start, asked) = (Instant::now(), std::thread::spawn(move || ask(address_in(&args))));
+    front.until(r#""type":"block_completed""#);
+    asked.join().unwrap();
+    front.cost(start.elapsed())
+}
+
+fn address_in(args: &str) -> SocketAddr {
+    args.split_once("://").unwrap().1.split('/').next().unwrap().parse().unwrap()
 }
 
 /// Answers each request with a message, in frames as the service writes them, an HTTP chunk each.
-fn upstream(deltas: usize) -> SocketAddr {
+pub fn upstream(deltas: usize) -> SocketAddr {
     let id = format!("msg_{}", "0123456789".repeat(5));
     let words = || TEXT.split_inclusive(' ').cycle().take(deltas);
     let item =
@@ -76,17 +101,12 @@ fn upstream(deltas: usize) -> SocketAddr {
 }
 
 /// Plays Codex: asks, and reads the answer to its end.
-fn ask(relay: SocketAddr) -> tokio::task::JoinHandle<u64> {
-    tokio::task::spawn_blocking(move || {
-        let metadata = json!({"thread_id": THREAD, "turn_id": "t"});
-        let head =
-            format!("host: {relay}\r\nconnection: close\r\nx-codex-turn-metadata: {metadata}");
-        let mut socket = TcpStream::connect(relay).unwrap();
-        socket
-            .write_all(format!("POST /v1/responses HTTP/1.1\r\n{head}\r\n\r\n").as_bytes())
-            .unwrap();
-        std::io::copy(&mut socket, &mut std::io::sink()).unwrap()
-    })
+fn ask(relay: SocketAddr) -> u64 {
+    let metadata = json!({"thread_id": THREAD, "turn_id": "t"});
+    let head = format!("host: {relay}\r\nconnection: close\r\nx-codex-turn-metadata: {metadata}");
+    let mut socket = TcpStream::connect(relay).unwrap();
+    socket.write_all(format!("POST /v1/responses HTTP/1.1\r\n{head}\r\n\r\n").as_bytes()).unwrap();
+    std::io::copy(&mut socket, &mut std::io::sink()).unwrap()
 }
 
 async fn ours(home: &Path, upstream: SocketAddr) -> Duration {
@@ -96,11 +116,11 @@ async fn ours(home: &Path, upstream: SocketAddr) -> Duration {
     let mut events = session.subscribe();
     let launch = session.prepare().await.unwrap();
     let url = launch.args.iter().filter_map(|arg| arg.to_str()).find(|arg| arg.contains("://"));
-    let relay = url.unwrap().split('/').nth(2).unwrap().parse().unwrap();
+    let relay = address_in(url.unwrap());
     while !matches!(events.next().await.unwrap().kind, Kind::Bound { .. }) {}
 
     let start = Instant::now();
-    let (asked, mut streamed) = (ask(relay), 0);
+    let (asked, mut streamed) = (spawn_blocking(move || ask(relay)), 0);
     loop {
         match &events.next().await.unwrap().kind {
             Kind::TextDelta { text_delta, .. } => streamed += text_delta.len(),
@@ -134,7 +154,8 @@ async fn floor(upstream: SocketAddr) -> Duration {
     });
 
     let start = Instant::now();
-    let asked = ask(listener.local_addr().unwrap());
+    let address = listener.local_addr().unwrap();
+    let asked = spawn_blocking(move || ask(address));
     let (socket, _) = listener.accept().await.unwrap();
     socket.set_nodelay(true).unwrap();
     http1::Builder::new().serve_connection(TokioIo::new(socket), relay).await.unwrap();

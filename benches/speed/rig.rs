@@ -1,6 +1,5 @@
 //! What the groups share: recorded output, stand-ins for Codex, and readings of this process.
 
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -72,6 +71,13 @@ pub fn stand_in(dir: &Path, script: &str) -> PathBuf {
     path
 }
 
+/// A stand-in whose app-server is the socket `server` in `dir`, and whose TUI leaves its `args` there.
+pub fn relayed_stand_in(dir: &Path) -> PathBuf {
+    let server = r#"ln -s "$PWD/server" "${3#unix://}""#;
+    let tui = r#"echo "$@" >new && mv new args"#;
+    stand_in(dir, &format!("case $1 in app-server) {server};; *) {tui};; esac; exec sleep 600"))
+}
+
 /// A version 7 UUID of this moment.
 pub fn new_id(n: usize) -> String {
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
@@ -119,18 +125,34 @@ pub fn node(package: &str, module: &str, set_up: impl FnOnce(&mut Command)) -> S
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A field of `/proc/self/status`, such as `RssAnon` in kB.
+/// A field of a process's status, such as `RssAnon` in kB.
+pub fn status_of(pid: u32, field: &str) -> f64 {
+    let text = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let (_, rest) = text.split_once(&format!("{field}:")).unwrap();
+    rest.split_whitespace().next().unwrap().parse().unwrap()
+}
+
 pub fn status(field: &str) -> f64 {
-    let mut text = String::new();
-    fs::File::open("/proc/self/status").unwrap().read_to_string(&mut text).unwrap();
-    text.split_once(&format!("{field}:"))
-        .unwrap()
-        .1
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap()
+    status_of(std::process::id(), field)
+}
+
+/// A pipe that a thread reads line by line, as a host would.
+pub fn drained_pipe() -> io::BufWriter<io::PipeWriter> {
+    let (reader, writer) = io::pipe().unwrap();
+    std::thread::spawn(|| {
+        io::BufRead::lines(io::BufReader::with_capacity(64 << 10, reader)).count()
+    });
+    io::BufWriter::with_capacity(64 << 10, writer)
+}
+
+/// Waits for a file that a stand-in makes.
+pub fn once_there<T>(file: &Path, read: impl Fn(&Path) -> io::Result<T>) -> T {
+    loop {
+        match read(file) {
+            Ok(found) => return found,
+            Err(_) => std::thread::sleep(Duration::from_millis(1)),
+        }
+    }
 }
 
 /// The time that all this process's threads have spent on a core.

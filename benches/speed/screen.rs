@@ -13,30 +13,37 @@ use codex_headless::terminal::Size;
 use codex_headless::testing::{self, Sandbox, ScriptedModel};
 
 use crate::rig::{self, bare, bare_vt100, casts, frames, median, options, until};
+use crate::served_screen::{dialog_served, flood_served, replayed};
 use crate::{Row, race_timed};
+
+const TEXT: &str = include_str!("../../API.md");
 
 pub fn rows() -> Vec<Row> {
     let runtime = rig::runtime();
     let _inside = runtime.enter();
-    let fresh = runtime.block_on(fresh_cast());
-    let mut rows = vec![
-        frame_by_frame("the casts of 0.177.4", &casts("0.177.4")),
-        frame_by_frame("the casts of 0.144.3", &casts("0.144.3")),
-        frame_by_frame("a session recorded in this run", std::slice::from_ref(&fresh)),
-    ];
-    rows.extend(flood("0.177.4", &casts("0.177.4"), 20));
-    rows.extend(flood("0.144.3", &casts("0.144.3"), 20));
-    rows.extend(flood("recorded in this run", &[fresh], 100));
-    rows.push(runtime.block_on(dialog()));
+    let mut rows = Vec::new();
+    for version in [Version::PINNED, Version(0, 144, 3)] {
+        let fresh = [runtime.block_on(fresh_cast(version))];
+        let dialogs = casts(&version.to_string());
+        for (name, casts) in [("a session", &fresh[..]), ("start-ups and dialogs", &dialogs)] {
+            let name = format!("{version}, {name}");
+            rows.push(frame_by_frame(&name, casts));
+            rows.extend(flood(&name, repeated(casts, 20)));
+        }
+        if version == Version::PINNED {
+            rows.extend([replayed(&fresh[0]), flood_served(&repeated(&fresh, 20))]);
+        }
+    }
+    rows.extend(flood("plain text", TEXT.replace('\n', "\r\n").repeat(20_000_000 / TEXT.len())));
+    rows.extend([runtime.block_on(dialog()), dialog_served()]);
     rows
 }
 
-async fn fresh_cast() -> Asciicast {
+async fn fresh_cast(version: Version) -> Asciicast {
     let model = ScriptedModel::start().unwrap();
     let sandbox = Sandbox::new(&model).unwrap();
     let file = sandbox.root().join("recording");
-    let session =
-        Session::new(sandbox.options(testing::install(Version::PINNED).unwrap()).record(&file));
+    let session = Session::new(sandbox.options(testing::install(version).unwrap()).record(&file));
     session.start().await.unwrap();
     for prompt in ["words: 3000", "run: seq 500", "slow: 60", "think: On"] {
         session.prompt(prompt).await.unwrap().outcome().await;
@@ -76,9 +83,7 @@ fn frame_by_frame(name: &str, casts: &[Asciicast]) -> Row {
     };
     let count: usize = sessions.iter().map(|(_, frames)| frames.len()).sum();
     let row = race_timed(
-        format!(
-            "A frame through mirror, parsers and engine ({name}), against `process` + `contents`"
-        ),
+        format!("A frame through the engine ({name}), against `process` + `contents`"),
         2.0,
         ours,
         floor,
@@ -91,7 +96,12 @@ fn frame_by_frame(name: &str, casts: &[Asciicast]) -> Row {
     }
 }
 
-fn flood(name: &str, casts: &[Asciicast], megabytes: usize) -> [Row; 2] {
+pub fn repeated(casts: &[Asciicast], megabytes: usize) -> String {
+    let once: String = casts.iter().filter(|cast| cast.cols == 120).flat_map(frames).collect();
+    once.repeat(megabytes * 1_000_000 / once.len() + 1)
+}
+
+fn flood(name: &str, output: String) -> [Row; 2] {
     const XTERM: &str = "import xterm from '@xterm/headless'; import fs from 'fs';
         const data = fs.readFileSync(process.env.FILE); let best = Infinity;
         for (let round = 0; round < 3; round++) {
@@ -104,8 +114,7 @@ fn flood(name: &str, casts: &[Asciicast], megabytes: usize) -> [Row; 2] {
         }
         console.log(best)";
     let dir = tempfile::tempdir().unwrap();
-    let once: String = casts.iter().filter(|cast| cast.cols == 120).flat_map(frames).collect();
-    let output = once.repeat(megabytes * 1_000_000 / once.len() + 1).into_bytes();
+    let output = output.into_bytes();
     let ours = || {
         let (_session, _events, feed) = bare(options(dir.path()));
         let start = Instant::now();
@@ -129,7 +138,7 @@ fn flood(name: &str, casts: &[Asciicast], megabytes: usize) -> [Row; 2] {
     [("bare `vt100`", times.floor, 0.8), ("`@xterm/headless`", xterm, 2.0)].map(
         |(peer, time, least)| {
             Row::at_least(
-                format!("A flood of {megabytes} MB ({name}), against {peer}"),
+                format!("A flood of 20 MB ({name}), against {peer}"),
                 rate(times.ours),
                 rate(time),
                 "MB/s",

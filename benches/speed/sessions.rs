@@ -11,8 +11,10 @@ use codex_headless::event::Kind;
 use codex_headless::protocol::Version;
 use codex_headless::testing::{self, Sandbox, ScriptedModel};
 use notify::Watcher;
+use serde_json::json;
 
 use crate::Row;
+use crate::front::{Front, command, notification};
 use crate::rig::{
     self, bare, casts, frames, median, new_id, options, recorded_turn, rollout_path, until,
 };
@@ -34,8 +36,9 @@ pub fn long_rows() -> Vec<Row> {
 }
 
 pub fn rows() -> Vec<Row> {
-    rig::runtime()
-        .block_on(async { append().await.into_iter().chain(beside_history().await).collect() })
+    let runtime = rig::runtime();
+    let (append, beside) = (runtime.block_on(append()), runtime.block_on(beside_history()));
+    append.into_iter().chain(append_printed()).chain(beside).collect()
 }
 
 /// Appends each line that it is sent, once the reader has had time to fall asleep.
@@ -117,11 +120,46 @@ async fn append() -> [Row; 2] {
     ]
 }
 
+fn append_printed() -> [Row; 2] {
+    let (home, id, (meta, turn, _)) = (tempfile::tempdir().unwrap(), new_id(0), recorded_turn());
+    let (dir, path) = (home.path(), rollout_path(home.path(), &id));
+    let message = turn.lines().rfind(|line| line.contains("\"role\":\"assistant\"")).unwrap();
+    let wait = |start: &dyn Fn() -> Front, first, each| {
+        fs::write(&path, &meta).unwrap();
+        let (mut front, (lines, written)) = (start(), appender(&path));
+        front.until(first);
+        let times = (0..300).map(|_| {
+            lines.send(format!("{message}\n")).unwrap();
+            front.until(each);
+            Instant::now() - written.recv().unwrap()
+        });
+        median(times.collect())
+    };
+    let tail = || {
+        let mut tail = std::process::Command::new("tail");
+        tail.arg("-f").arg(&path);
+        Front::spawn(tail)
+    };
+    let show =
+        || Front::spawn(command(dir, &["show", "--json", "--follow", path.to_str().unwrap()]));
+    let serve = || {
+        let mut server = Front::serve(dir);
+        let output = json!({"sessionId": server.bare(&["committed"]), "data": title(&id)});
+        server.write(&notification("session.output", output));
+        server
+    };
+    let floor = wait(&tail, "session_meta", "assistant");
+    [("`show --follow`", &show as &dyn Fn() -> Front), ("`serve`", &serve)].map(|(name, start)| {
+        let work = format!("Rollout append to its event from {name} (p50), against `tail -f`");
+        Row::micros(&work, wait(start, "session_meta", "turn_committed"), floor, 2.0)
+    })
+}
+
 /// From a new session to its first turn's end, with Codex's part already on disk.
 async fn beside_history() -> [Row; 2] {
     let (homes, (meta, turn, turn_id)) =
         ([(); 2].map(|()| tempfile::tempdir().unwrap()), recorded_turn());
-    crate::history::populate(homes[0].path());
+    crate::history::populate(homes[0].path(), crate::history::SESSIONS, 18_000);
     let (mut times, mut watches) = ([Vec::new(), Vec::new()], [0; 2]);
     for n in 0..400 {
         let (home, start) = (homes[n % 2].path(), Instant::now());

@@ -10,9 +10,10 @@ use codex_headless::protocol::Version;
 use codex_headless::terminal::{Signal, Size, Terminal};
 use codex_headless::testing::{self, Sandbox, ScriptedModel};
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Row;
+use crate::front::Front;
 use crate::rig::{self, BINARY, median};
 
 const TURNS: usize = 15;
@@ -171,21 +172,8 @@ impl Bench {
     }
 
     fn serve(&self) -> Duration {
-        let mut server =
-            self.command(&["serve"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut input, mut lines) =
-            (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
-        let mut call = |method: &str, params: Value| {
-            writeln!(
-                input,
-                "{}",
-                json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-            )
-            .unwrap();
-            let mut messages =
-                lines.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-            messages.find(|message| message["id"] == 1).unwrap()["result"].take()
-        };
+        let mut server = Front::spawn(self.command(&["serve"]));
+        let mut call = |method, params| server.call(method, params);
         let session =
             call("session.start", json!({"cwd": ".", "codex": self.codex}))["sessionId"].take();
         let turns = (0..=TURNS).map(|_| {
@@ -198,10 +186,7 @@ impl Bench {
             );
             Instant::now()
         });
-        let ends: Vec<Instant> = turns.collect();
-        drop(input);
-        server.wait().unwrap();
-        between(&ends)
+        between(&turns.collect::<Vec<_>>())
     }
 }
 

@@ -8,13 +8,14 @@ use codex_headless::Program;
 use codex_headless::event::{Approval, Subject};
 use codex_headless::policy::{Decision, Verdict};
 use codex_headless::protocol::Version;
-use codex_headless::testing::{self, Reply, Request, Sandbox, ScriptedModel};
+use codex_headless::testing::{Reply, Request, Sandbox, ScriptedModel};
 
 use super::Failure;
 use super::failure::Status;
 use super::output::note;
 use super::progress::Progress;
 use super::run::{Job, View};
+use super::sandbox::fetch;
 
 const PROMPTS: [&str; 3] =
     ["What can you do?", "How long is notes.txt?", "Create approved.txt, outside the sandbox."];
@@ -44,14 +45,16 @@ impl Demo {
             codex.version
         ));
 
-        let view =
-            if self.json { View::Json { all: false } } else { View::Text(Some(Progress::new())) };
+        let view = if self.json {
+            View::Json { all: false }
+        } else {
+            View::Text { progress: Some(Progress::new()), announce: true }
+        };
         let job = Job {
             prompts: PROMPTS.map(Into::into).into(),
             timeout: Some(Duration::from_secs(120)),
             view,
             person: None,
-            announce: true,
         };
         job.run(sandbox.options(codex.path).decide(decide)).await?;
         if !sandbox.project().join("approved.txt").exists() {
@@ -72,17 +75,8 @@ async fn find_or_fetch(named: Option<PathBuf>, sandbox: &Sandbox) -> Result<Prog
     if let Ok(installed) = find("codex".into()).await {
         return Ok(installed);
     }
-    let version = Version::PINNED;
-    match testing::is_installed(version) {
-        true => note(format_args!(
-            "No `codex` is installed, so this uses the Codex {version} that was fetched with npm."
-        )),
-        false => note(format_args!(
-            "No `codex` is installed. Fetching Codex {version} with npm into your cache folder (about 400 MB)..."
-        )),
-    }
-    Ok(find(testing::install(version).map_err(|error| Failure::new(Status::NoCodex, error))?)
-        .await?)
+    note("No `codex` is installed, so this uses one from npm.");
+    Ok(find(fetch(Version::PINNED)?).await?)
 }
 
 fn script(request: &Request) -> Reply {

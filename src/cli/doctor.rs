@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use codex_headless::event::{Action, Kind, Source, TurnStatus};
 use codex_headless::protocol::Version;
 use codex_headless::terminal::Window;
-use codex_headless::testing::{self, Gate, Reply, Sandbox, ScriptedModel, Watcher};
+use codex_headless::testing::{Gate, Reply, Sandbox, ScriptedModel, Watcher};
 use codex_headless::{Error, Program, Session};
 use serde::Serialize;
 
@@ -61,11 +61,7 @@ const CHECKS: [&str; 6] = ["trust", "prompt", "binding", "streaming", "tools", "
 
 impl Doctor {
     pub async fn run(self) -> Result<(), Failure> {
-        let fetched = self
-            .release
-            .map(testing::install)
-            .transpose()
-            .map_err(|error| Failure::new(Status::NoCodex, error))?;
+        let fetched = self.release.map(super::sandbox::fetch).transpose()?;
         let sandbox = Sandbox::new(&ScriptedModel::start()?)?;
         let codex =
             Program::find(&sandbox.options(fetched.or(self.codex).unwrap_or("codex".into())))

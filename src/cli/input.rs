@@ -35,7 +35,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn version(text: &str) -> Result<Version, String> {
-    Version::parse(text).ok_or_else(|| format!("expected a release such as {}", Version::PINNED))
+    Version::parse(text)
+        .filter(|version| version.to_string() == text)
+        .ok_or_else(|| format!("expected a release such as {}", Version::PINNED))
 }
 
 /// Resolves on Ctrl+C, SIGTERM or SIGHUP, or when the time is up. The signals are caught from this

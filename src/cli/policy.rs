@@ -49,7 +49,7 @@ impl Command {
             None => policy.check_edit(&check.edit, &scope),
         };
         if check.json {
-            return output::print(serde_json::json!(verdict));
+            return output::print_json(&verdict);
         }
         let Verdict { decision, rule, reason } = verdict;
         output::print(output::printable(&format!("{decision} by {rule}: {reason}")))

@@ -1,6 +1,7 @@
 //! `run`: prompts in, answers out.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
@@ -14,9 +15,12 @@ use super::ask::{Person, Reply, describe};
 use super::codex_args::SessionArgs;
 use super::failure::Status;
 use super::out_file::OutFile;
-use super::output::{note, print_events, print_json};
+use super::output::{note, print_events};
 use super::progress::Progress;
 use super::{Failure, input};
+
+/// How many events that are there already are shown in one write.
+const BATCH: usize = 256;
 
 /// Give Codex prompts, one turn each, and print the answers
 ///
@@ -68,16 +72,10 @@ impl Run {
         let view = match if self.json { Format::Json } else { self.format } {
             Format::Json => View::Json { all: self.all },
             _ if self.all => return Err(Failure::bad_input("--all goes with --json")),
-            Format::Text => View::Text(Some(Progress::new())),
+            Format::Text => View::Text { progress: Some(Progress::new()), announce: false },
             Format::Exec => View::Exec(Box::default()),
         };
-        let job = Job {
-            prompts,
-            timeout: self.timeout,
-            view,
-            person: Person::present(),
-            announce: false,
-        };
+        let job = Job { prompts, timeout: self.timeout, view, person: Person::present() };
         let last = job.run(self.session.options()?).await?;
         output.map_or(Ok(()), |output| output.write(last.as_bytes()))
     }
@@ -85,8 +83,12 @@ impl Run {
 
 /// How a run is shown.
 pub enum View {
-    /// `None` while the person is being asked.
-    Text(Option<Progress>),
+    Text {
+        /// `None` while the person is being asked.
+        progress: Option<Progress>,
+        /// Whether to show each prompt as its turn begins.
+        announce: bool,
+    },
     Json {
         all: bool,
     },
@@ -94,19 +96,27 @@ pub enum View {
 }
 
 impl View {
-    fn show(&mut self, event: &Event) -> Result<(), Failure> {
+    fn show(&mut self, events: &[Arc<Event>]) -> Result<(), Failure> {
         match self {
-            Self::Text(progress) => progress.get_or_insert_with(Progress::new).show(event),
-            Self::Json { .. } => print_json(event),
-            Self::Exec(projection) => {
+            Self::Text { progress, announce } => {
+                let progress = progress.get_or_insert_with(Progress::new);
+                events.iter().try_for_each(|event| {
+                    if let (Kind::UserMessage { text, .. }, true) = (&event.kind, *announce) {
+                        progress.note(format_args!("\n› {text}"));
+                    }
+                    progress.show(event)
+                })
+            }
+            Self::Json { .. } => print_events(events),
+            Self::Exec(projection) => print_events(events.iter().flat_map(|event| {
                 // The stream has a place only for Codex's own warnings.
                 if let Kind::Warning { code, message } = &event.kind
                     && code != "codex"
                 {
                     note(format_args!("warning: {message}"));
                 }
-                print_events(projection.push(event))
-            }
+                projection.push(event)
+            })),
         }
     }
 }
@@ -116,8 +126,6 @@ pub struct Job {
     pub timeout: Option<Duration>,
     pub view: View,
     pub person: Option<Person>,
-    /// Whether to show each prompt as its turn begins.
-    pub announce: bool,
 }
 
 impl Job {
@@ -138,8 +146,7 @@ impl Job {
             failure = cut_short => Err(failure),
         };
         session.stop().await;
-        let shown =
-            std::iter::from_fn(|| events.try_next()).try_for_each(|event| self.view.show(&event));
+        let shown = self.view.show(&Vec::from_iter(std::iter::from_fn(|| events.try_next())));
         result.and_then(|answer| shown.map(|()| answer))
     }
 
@@ -150,20 +157,17 @@ impl Job {
         events: &mut Subscription,
     ) -> Result<(), Failure> {
         while let Some(event) = events.next().await {
-            self.view.show(&event)?;
-            match (&event.kind, &self.view) {
-                (Kind::UserMessage { text, .. }, View::Text(Some(progress))) if self.announce => {
-                    progress.note(format_args!("\n› {text}"))
+            let ready = std::iter::from_fn(|| events.try_next()).take(BATCH);
+            let batch: Vec<_> = [event].into_iter().chain(ready).collect();
+            self.view.show(&batch)?;
+            for event in batch {
+                // A policy may have answered it since.
+                if let Kind::Conditions { conditions } = &event.kind
+                    && let Some(condition) = conditions.first()
+                    && session.is_open(&condition.id)
+                {
+                    self.resolve(session, condition).await?;
                 }
-                (Kind::Conditions { conditions }, _) => {
-                    // A policy may have answered it since.
-                    if let Some(condition) =
-                        conditions.first().filter(|first| session.is_open(&first.id))
-                    {
-                        self.resolve(session, condition).await?;
-                    }
-                }
-                _ => {}
             }
         }
         Ok(())
@@ -181,7 +185,7 @@ impl Job {
         }
         let reply = match &mut self.person {
             Some(person) if !condition.actions.is_empty() => {
-                if let View::Text(progress) = &mut self.view {
+                if let View::Text { progress, .. } = &mut self.view {
                     *progress = None;
                 }
                 person.ask(condition);

@@ -1,5 +1,7 @@
 //! `sandbox`: the test kit for programs in other languages.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use codex_headless::protocol::Version;
 use codex_headless::testing::{self, Sandbox, ScriptedModel};
@@ -25,26 +27,23 @@ pub struct Command {
     #[arg(long)]
     untrusted: bool,
     /// The release of Codex, which is fetched with npm the first time
-    #[arg(long, value_name = "VERSION", default_value_t = Version::PINNED, value_parser = version)]
+    #[arg(long, value_name = "VERSION", default_value_t = Version::PINNED, value_parser = input::version)]
     codex_version: Version,
 }
 
-fn version(text: &str) -> Result<Version, &'static str> {
-    Version::parse(text)
-        .filter(|version| version.to_string() == text)
-        .ok_or("expected a release such as 0.160.1")
+/// A release of Codex from the cache folder, or else from npm.
+pub fn fetch(version: Version) -> Result<PathBuf, Failure> {
+    if !testing::is_installed(version) {
+        note(format_args!(
+            "Fetching Codex {version} with npm into your cache folder (about 400 MB)..."
+        ));
+    }
+    testing::install(version).map_err(|error| Failure::new(Status::NoCodex, error))
 }
 
 impl Command {
     pub async fn run(self) -> Result<(), Failure> {
-        let version = self.codex_version;
-        if !testing::is_installed(version) {
-            note(format_args!(
-                "Fetching Codex {version} with npm into your cache folder (about 400 MB)..."
-            ));
-        }
-        let codex =
-            testing::install(version).map_err(|error| Failure::new(Status::NoCodex, error))?;
+        let codex = fetch(self.codex_version)?;
         let cut_short = input::cut_short(None)?;
         let model = ScriptedModel::start()?;
         let sandbox = if self.untrusted { Sandbox::untrusted } else { Sandbox::new }(&model)?;

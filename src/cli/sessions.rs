@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use codex_headless::history::{CodexHome, ListOptions, SessionInfo};
 
-use super::output::printable_json;
 use super::show::{local_time, one_line};
 use super::{Failure, output};
 
@@ -40,10 +39,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         output::note(format_args!("warning: {problem}"));
     }
     if json {
-        for session in &page.sessions {
-            let json = serde_json::to_string(session).map_err(Failure::bad_input)?;
-            output::print(printable_json(&json))?;
-        }
+        output::print_events(&page.sessions)?;
     } else if page.sessions.is_empty() {
         let folder = options.cwd.map(|cwd| format!(" of {}", cwd.display())).unwrap_or_default();
         output::note(format_args!("no sessions{folder} in {}", home.path().display()));

@@ -26,8 +26,8 @@ pub(crate) use io::{
 };
 pub(crate) use parts::obituary;
 pub use state::State;
-pub(crate) use text::is_echo_of;
 pub use text::{MAX_PROMPT_CHARS, normalize_prompt};
+pub(crate) use text::{check_prompt, is_echo_of};
 pub(crate) use turns::Turns;
 
 use crate::event::{Channel, Kind};

@@ -50,7 +50,9 @@ impl Screen {
 
     pub fn frame(&mut self, terminal: &Terminal, cx: &mut Context) {
         self.frames += 1;
-if std::mem::replace(&mut self.stamp, terminal.stamp()) == self.stamp { return; }
+        if std::mem::replace(&mut self.stamp, terminal.stamp()) == self.stamp {
+            return;
+        }
         let mut view = View::read(terminal);
         match view.dialog().map(|dialog| &dialog.state) {
             Some(ConditionState::Menu(menu)) if menu.is_login() => self.veiled = true,

@@ -14,18 +14,8 @@ const INLINE_CHARS: usize = 1000;
 /// Outer white space goes, since Codex trims it. Line endings become `\n`. Other control
 /// characters, which could end the paste or be dropped, become their pictures, such as `␛`.
 pub fn normalize_prompt(text: &str) -> Result<String, Error> {
-    let refuse = |why: String| Err(Error::BadText(why));
     let text = text.trim_start_matches('\u{feff}').trim();
-    if text.is_empty() {
-        return refuse("the prompt is empty".into());
-    }
-
-    let too_long = || {
-        refuse(format!("the prompt is longer than Codex's limit of {MAX_PROMPT_CHARS} characters"))
-    };
-    if text.len() > 4 * MAX_PROMPT_CHARS {
-        return too_long();
-    }
+    check_prompt(text)?;
     let picture = |c: char| match c {
         '\n' | '\t' => c,
         '\r' => '\n',
@@ -37,13 +27,23 @@ pub fn normalize_prompt(text: &str) -> Result<String, Error> {
         c => c,
     };
     let text: String = text.replace("\r\n", "\n").chars().map(picture).collect();
-    if text.chars().count() > MAX_PROMPT_CHARS {
-        return too_long();
-    }
     if text.starts_with('!') {
-        return refuse("Codex would run a prompt that starts with `!` as a shell command, with no approval; put a word before it".into());
+        let why = "Codex would run a prompt that starts with `!` as a shell command, with no \
+                   approval; put a word before it";
+        return Err(Error::BadText(why.into()));
     }
     Ok(text)
+}
+
+/// Fails for a prompt that Codex takes in no mode. `\r\n` counts as one character.
+pub(crate) fn check_prompt(text: &str) -> Result<(), Error> {
+    Err(Error::BadText(if text.trim_start_matches('\u{feff}').trim().is_empty() {
+        "the prompt is empty".into()
+    } else if text.chars().count() - text.matches("\r\n").count() > MAX_PROMPT_CHARS {
+        format!("the prompt is longer than Codex's limit of {MAX_PROMPT_CHARS} characters")
+    } else {
+        return Ok(());
+    }))
 }
 
 /// The pastes that put `text` in the composer.

@@ -140,7 +140,7 @@ impl Turn {
                 voice.say(Kind::UsageUpdated {
                     turn_id: self.id.clone(),
                     usage,
-                    turn_usage: self.usage,
+                    turn_usage: self.usage.into(),
                     thread_usage: total.map(Box::new),
                 });
             }
@@ -259,7 +259,7 @@ impl Turn {
                 (call.tool == Tool::Exec).then(|| classify(&call.label)).flatten().map(Box::new);
             self.running.push((call.call_id.clone(), false));
             let tool = (call.label.clone(), call.call_id.clone());
-            voice.say(Kind::ToolStarted { turn_id: self.id.clone(), call });
+            voice.say(Kind::ToolStarted { turn_id: self.id.clone(), call: call.into() });
             self.enter(Phase::ToolUse, Some(tool), voice);
         }
     }
@@ -281,7 +281,7 @@ impl Turn {
             self.tool_output(result.call_id.clone(), output.clone(), voice);
         }
         self.running.remove(at);
-        voice.say(Kind::ToolCompleted { turn_id: self.id.clone(), result });
+        voice.say(Kind::ToolCompleted { turn_id: self.id.clone(), result: result.into() });
         true
     }
 }

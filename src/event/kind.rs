@@ -84,7 +84,7 @@ pub enum Kind {
     ToolStarted {
         turn_id: TurnId,
         #[serde(flatten)]
-        call: ToolCall,
+        call: Box<ToolCall>,
     },
     /// New output of a running tool.
     ToolOutputDelta { turn_id: TurnId, call_id: CallId, text_delta: String },
@@ -92,7 +92,7 @@ pub enum Kind {
     ToolCompleted {
         turn_id: TurnId,
         #[serde(flatten)]
-        result: ToolResult,
+        result: Box<ToolResult>,
     },
     /// The model's to-do list changed.
     PlanUpdated { turn_id: TurnId, explanation: Option<String>, steps: Vec<PlanStep> },
@@ -101,7 +101,7 @@ pub enum Kind {
     UsageUpdated {
         turn_id: TurnId,
         usage: TokenUsage,
-        turn_usage: TokenUsage,
+        turn_usage: Box<TokenUsage>,
         #[serde(skip_serializing_if = "Option::is_none")]
         thread_usage: Option<Box<TokenUsage>>,
     },

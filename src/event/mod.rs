@@ -44,6 +44,9 @@ pub struct Event {
     pub provenance: Option<Provenance>,
 }
 
+// A larger value is moved by a call of `memmove`, which then takes a tenth of a stream's time.
+const _: () = assert!(size_of::<Event>() <= 128);
+
 impl Event {
     /// The event as one line of JSON, without a line ending.
     pub fn to_json(&self) -> String {

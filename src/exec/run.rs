@@ -14,6 +14,7 @@ use super::decoder::{Decoder, Stop};
 use super::pipe::Pipe;
 use super::task::withheld_trust;
 use super::{Outcome, Status, Step, Stream, Task};
+use crate::engine::check_prompt;
 use crate::platform::Process;
 use crate::protocol::{Line, LineError, ThreadId};
 use crate::session::{Secrets, warm_up};
@@ -59,7 +60,7 @@ impl Run {
     /// to resume count. There are no dialogs, so those that answer dialogs do not: Codex refuses
     /// whatever needs approval.
     pub async fn start(options: &Options, task: Task) -> Result<Self, Error> {
-        task.check_prompt()?;
+        check_prompt(&task.prompt)?;
         let secrets = Secrets::of(options);
         secrets.refuse(&task.prompt)?;
         let args = task.args(options)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, MAX_PROMPT_CHARS, Options};
+use crate::{Error, Options};
 
 /// One prompt, and how to run it. What is not set is left to Codex's configuration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,16 +45,6 @@ impl Task {
     /// This prompt, with Codex's own settings and no timeout.
     pub fn new(prompt: impl Into<String>) -> Self {
         Self { prompt: prompt.into(), ..Self::default() }
-    }
-
-    pub(super) fn check_prompt(&self) -> Result<(), Error> {
-        Err(Error::BadText(if self.prompt.trim_start_matches('\u{feff}').trim().is_empty() {
-            "the prompt is empty".into()
-        } else if self.prompt.chars().nth(MAX_PROMPT_CHARS).is_some() {
-            format!("the prompt is longer than Codex's limit of {MAX_PROMPT_CHARS} characters")
-        } else {
-            return Ok(());
-        }))
     }
 
     /// Every flag comes before `resume`, which takes fewer of them itself.

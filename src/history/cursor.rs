@@ -75,7 +75,7 @@ impl Cursor {
                 None => return Ok(None),
                 Some(Err(LineError::Io(_))) if self.restart()? => continue,
                 Some(Err(LineError::Io(error))) => return Err(error),
-                Some(line) => parse_line(line, self.numbered),
+                Some(line) => parse_line(line, self.numbered, RolloutLine::parse),
             };
             if let Some(offset) = self.jump.take() {
                 self.skip_to(offset)?;

@@ -17,12 +17,15 @@ pub(super) const BUFFER_BYTES: usize = 64 << 10;
 /// A line, or the report of why it could not be read.
 pub(super) type Parsed = Result<Arc<RolloutLine>, String>;
 
+pub(super) type Parse = fn(String) -> Result<RolloutLine, serde_json::Error>;
+
 pub(super) fn parse_line(
     line: Result<Line, LineError>,
     numbered: bool,
+    parse: Parse,
 ) -> Result<RolloutLine, String> {
     let Line { number, text } = line.map_err(|error| error.to_string())?;
-    RolloutLine::parse(text).map_err(|error| {
+    parse(text).map_err(|error| {
         // The parser counts lines too, but has seen only this one.
         let error = error.to_string().replace(" at line 1 column ", " at column ");
         match numbered {
@@ -38,6 +41,7 @@ pub(super) struct FileLines {
     /// Absent if the first line is damaged.
     pub meta: Option<SessionMeta>,
     pub paginated: bool,
+    pub parse: Parse,
     ready: VecDeque<Parsed>,
     /// `None` after a failed read, which would only fail again.
     lines: Option<Lines<BufReader<Box<dyn Read + Send>>>>,
@@ -52,18 +56,25 @@ impl FileLines {
         }
         let contents = contents(path).map_err(failed)?;
         let mut lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, contents));
-        let mut ready = VecDeque::new();
+        let (mut ready, parse): (_, Parse) = (VecDeque::new(), RolloutLine::parse);
         while ready.len() < PROBED_LINES {
             match lines.next() {
                 Some(Err(LineError::Io(cause))) => return Err(failed(cause)),
-                Some(line) => parse_into(line, &mut ready),
+                Some(line) => parse_into(line, parse, &mut ready),
                 None => break,
             }
             if let Some(Ok(line)) = ready.back()
-                && !matches!(line.item, RolloutItem::Other)
+                && !matches!(line.item(), RolloutItem::Other)
             {
                 let (meta, paginated) = (line.session_meta().cloned(), line.ordinal.is_some());
-                return Ok(Self { path: path.into(), meta, paginated, ready, lines: Some(lines) });
+                return Ok(Self {
+                    path: path.into(),
+                    meta,
+                    paginated,
+                    parse,
+                    ready,
+                    lines: Some(lines),
+                });
             }
         }
         Err(match ready.pop_front() {
@@ -75,9 +86,9 @@ impl FileLines {
 }
 
 /// A line of a known kind in an unknown shape still comes, but its content is lost to a transcript.
-fn parse_into(line: Result<Line, LineError>, ready: &mut VecDeque<Parsed>) {
+fn parse_into(line: Result<Line, LineError>, parse: Parse, ready: &mut VecDeque<Parsed>) {
     let number = line.as_ref().map_or(0, |line| line.number);
-    let line = parse_line(line, true).map(Arc::new);
+    let line = parse_line(line, true, parse).map(Arc::new);
     if line.as_ref().is_ok_and(|line| line.is_misshapen()) {
         ready.push_back(Err(format!("line {number} has fields that do not fit its type")));
     }
@@ -94,7 +105,7 @@ impl Iterator for FileLines {
                     self.lines = None;
                     return Some(Err(format!("the rest cannot be read: {error}")));
                 }
-                line => parse_into(line, &mut self.ready),
+                line => parse_into(line, self.parse, &mut self.ready),
             }
         }
         self.ready.pop_front()

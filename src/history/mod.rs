@@ -34,6 +34,6 @@ pub use entry::Entry;
 pub use error::{Error, Problem};
 pub use home::CodexHome;
 pub use list::{ListOptions, SessionInfo, SessionPage};
-pub use reader::{Follow, ReadOptions, Reader, TranscriptPage};
+pub use reader::{Follow, Reader};
 pub use tail::{Start, Tail, Tailed};
 pub use thread::Thread;

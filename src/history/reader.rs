@@ -1,15 +1,12 @@
-//! Reading a thread as entries or events: at once, a page at a time, or as it grows.
+//! Reading a thread as entries or events: at once, or as it grows.
 
 use std::collections::VecDeque;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::thread::{Record, Sieve};
 use super::transcript::Transcript;
-use super::{CodexHome, Entry, Error, Problem, Tail, Tailed, Thread};
+use super::{Entry, Problem, Tail, Tailed, Thread};
 use crate::event::{Channel, Draft, Event, Kind};
 use crate::source::committed;
 
@@ -36,7 +33,8 @@ impl Thread {
     }
 
     /// The committed events, as a live session publishes them. `ts` is when the line was written.
-    pub fn events(self) -> Reader<Event> {
+    pub fn events(mut self) -> Reader<Event> {
+        self.skim();
         Reader { view: Box::<Committed>::default(), thread: self, ready: VecDeque::new() }
     }
 }
@@ -134,50 +132,5 @@ impl View<Event> for Committed {
             Ok((line, file)) => committed::events(&line, &file).for_each(publish),
             Err(Problem { file, message }) => publish(Kind::Error { message, file }),
         }
-    }
-}
-
-/// Which page of a transcript to read.
-#[derive(Debug, Clone, Deserialize)]
-#[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase")]
-pub struct ReadOptions {
-    /// The most entries to give. The default is 1,000.
-    pub limit: NonZeroUsize,
-    /// The `next_cursor` of the page before.
-    pub cursor: Option<String>,
-}
-
-impl Default for ReadOptions {
-    fn default() -> Self {
-        Self { limit: const { NonZeroUsize::new(1000).unwrap() }, cursor: None }
-    }
-}
-
-/// One page of a transcript.
-#[derive(Debug, Clone, Serialize)]
-#[cfg_attr(feature = "server", derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct TranscriptPage {
-    /// The entries, oldest first.
-    pub entries: Vec<Entry>,
-    /// Asks for the next page. It is absent on the last.
-    pub next_cursor: Option<String>,
-}
-
-impl CodexHome {
-    /// One page of the entries of a thread, named as for [`CodexHome::resolve`].
-    ///
-    /// Each call reads the thread from its start: to go through a long one, keep a [`Reader`].
-    pub fn transcript(&self, name: &str, options: &ReadOptions) -> Result<TranscriptPage, Error> {
-        let skipped: usize = match &options.cursor {
-            Some(cursor) => cursor.parse().map_err(|_| Error::Cursor(cursor.clone()))?,
-            None => 0,
-        };
-        let mut rest = self.read(name)?.entries().skip(skipped);
-        let entries: Vec<_> = rest.by_ref().take(options.limit.get()).collect();
-        let next_cursor = rest.next().map(|_| (skipped + entries.len()).to_string());
-        Ok(TranscriptPage { entries, next_cursor })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::sync::Notify;
 
@@ -106,7 +106,11 @@ impl Tail {
                     && watch.is_some()
                     && (self.pace <= UNWATCHED_POLL || cursor.is_in_place())
             });
-            let wait = if watched { self.pace } else { self.pace.min(UNWATCHED_POLL) };
+            let wait = match self.pace {
+                pace if !watched => pace.min(UNWATCHED_POLL),
+                SLOWEST_POLL => until_shared_poll(),
+                pace => pace,
+            };
             if tokio::time::timeout(wait, self.wake.notified()).await.is_err() {
                 // A thread that has long been idle costs no search, until `expect_more`.
                 self.search |=
@@ -165,6 +169,12 @@ impl Target {
             }
         }
     }
+}
+
+/// Waking up costs far more than looking, so all idle tails wake together.
+fn until_shared_poll() -> Duration {
+    let past = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() % SLOWEST_POLL.as_nanos();
+    SLOWEST_POLL - Duration::from_nanos_u128(past)
 }
 
 /// A compressed file counts under its plain name, which Codex restores before it appends.

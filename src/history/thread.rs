@@ -83,6 +83,10 @@ impl Thread {
         self.own.lines.meta.as_ref()
     }
 
+    pub(super) fn skim(&mut self) {
+        self.own.lines.parse = RolloutLine::skim;
+    }
+
     pub(super) fn next(&mut self) -> Option<Record> {
         self.next_of_bases().or_else(|| self.own.next())
     }
@@ -107,7 +111,10 @@ impl Thread {
             self.base = None;
             let (path, end) = self.bases.pop()?;
             match FileLines::open(&path) {
-                Ok(lines) => self.base = Some((Part::new(lines), end)),
+                Ok(mut lines) => {
+                    lines.parse = self.own.lines.parse;
+                    self.base = Some((Part::new(lines), end));
+                }
                 Err(error) => return Some(Err(Problem::of_file(&path, error))),
             }
         }

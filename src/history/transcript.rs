@@ -68,7 +68,7 @@ impl Transcript {
     }
 
     fn line(&mut self, line: &RolloutLine, out: &mut Out) {
-        match &line.item {
+        match line.item() {
             RolloutItem::EventMsg(EventMsg::TaskStarted { .. }) => self.finish(out),
             RolloutItem::EventMsg(EventMsg::UserMessage { message }) => {
                 // Some releases that mark no turns also write this event for their own context.
@@ -109,7 +109,7 @@ impl Transcript {
                 }
             }
         }
-        match &line.item {
+        match line.item() {
             RolloutItem::Compacted(compacted) => {
                 out.push_back(Entry::Compacted { summary: compacted.message.clone() });
             }

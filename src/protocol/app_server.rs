@@ -2,15 +2,16 @@
 //!
 //! No message that can carry configuration or credentials has a type here.
 
-use std::{fmt, marker::PhantomData, path::PathBuf};
+use std::path::PathBuf;
 
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, IgnoredAny, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, value::RawValue};
 
+use super::envelope::{Envelope, Head};
 use super::exec::{Agents, McpResult, Problem};
 use super::rollout::{CodexError, Content as Part, TokenInfo};
-use super::tagged::{Content, Key, or_default, tagged_by_type};
+use super::tagged::{Content, or_default, tagged_by_type};
 use super::{CallId, ItemId, ThreadId, TurnId};
 
 /// A notification or request of the server's. It serializes as the JSON that it was read from.
@@ -235,8 +236,10 @@ impl ServerMessage {
     /// Never fails: what is not understood is [`Method::Other`].
     pub fn parse(raw: bytes::Bytes) -> Self {
         let text = std::str::from_utf8(&raw).unwrap_or_default();
-        let envelope = serde_json::from_str(text).ok().or_else(|| Envelope::in_any_order(&raw));
-        let Envelope { id, method } = envelope.unwrap_or_default();
+        let (id, method) = match serde_json::from_str(text) {
+            Ok(Envelope { head: Id(id), content }) => (id, content.unwrap_or_default()),
+            Err(_) => in_any_order(&raw).unwrap_or_default(),
+        };
         Self { id, method, raw }
     }
 
@@ -265,53 +268,30 @@ impl<'de> Deserialize<'de> for ServerMessage {
     }
 }
 
-/// A message in Codex's own key order, where `method` comes before `params`: one pass reads it.
 #[derive(Default)]
-struct Envelope {
-    id: Option<Value>,
-    method: Method,
-}
+struct Id(Option<Value>);
 
-impl Envelope {
-    fn in_any_order(raw: &[u8]) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Loose<'a> {
-            id: Option<Value>,
-            method: String,
-            #[serde(borrow)]
-            params: &'a RawValue,
+impl Head for Id {
+    const TAG: &str = "method";
+    const CONTENT: &str = "params";
+
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {
+        match key {
+            "id" => self.0 = map.next_value()?,
+            _ => drop(map.next_value::<IgnoredAny>()?),
         }
-        let Loose { id, method, params } = serde_json::from_slice(raw).ok()?;
-        Some(Self { id, method: Content(&method, PhantomData).deserialize(params).ok()? })
+        Ok(())
     }
 }
 
-impl<'de> Deserialize<'de> for Envelope {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
+fn in_any_order(raw: &[u8]) -> Option<(Option<Value>, Method)> {
+    #[derive(Deserialize)]
+    struct Loose<'a> {
+        id: Option<Value>,
+        method: String,
+        #[serde(borrow)]
+        params: &'a RawValue,
     }
-}
-
-impl<'de> Visitor<'de> for Envelope {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON-RPC message")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        let mut name: Option<Key<'de>> = None;
-        while let Some(Key(key)) = map.next_key()? {
-            match &*key {
-                "id" => self.id = map.next_value()?,
-                "method" => name = map.next_value()?,
-                "params" => {
-                    let Key(name) = name.as_ref().ok_or(de::Error::missing_field("method"))?;
-                    self.method = map.next_value_seed(Content(name, PhantomData))?;
-                }
-                _ => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(self)
-    }
+    let Loose { id, method, params } = serde_json::from_slice(raw).ok()?;
+    Some((id, Content::new(&method).deserialize(params).ok()?))
 }

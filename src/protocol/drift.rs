@@ -157,7 +157,7 @@ fn the_rollout_types_fit_codexs_schema() {
     check(
         &dump(&["generate-internal-json-schema"], &["RolloutLine.json"]),
         |line| path(&[&line["type"], &line["payload"]["type"], &line["payload"]["item"]["type"]]),
-        |line| format!("{:?}", RolloutLine::parse(line).unwrap().item),
+        |line| format!("{:?}", RolloutLine::parse(line).unwrap().item()),
         known,
         // Only the link gives details with an error, and no schema lists the kinds that Codex writes.
         &format!(

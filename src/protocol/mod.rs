@@ -9,6 +9,7 @@ pub mod rollout;
 
 #[cfg(all(test, feature = "testing"))]
 mod drift;
+mod envelope;
 mod ids;
 mod lines;
 mod tagged;

@@ -69,7 +69,13 @@ impl<'de, T: Tagged> Visitor<'de> for ByType<T> {
 }
 
 /// Reads a value as the variant of `T` that a tag beside it has named.
-pub(crate) struct Content<'a, T>(pub &'a str, pub PhantomData<T>);
+pub(crate) struct Content<'a, T>(&'a str, PhantomData<T>);
+
+impl<'a, T> Content<'a, T> {
+    pub fn new(tag: &'a str) -> Self {
+        Self(tag, PhantomData)
+    }
+}
 
 impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Content<'_, T> {
     type Value = T;

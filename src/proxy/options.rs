@@ -75,7 +75,8 @@ impl ProxyOptions {
     }
 
     pub(super) fn codex_home(&self) -> CodexHome {
-        self.home.clone().unwrap_or_else(CodexHome::from_env)
+        let given = || self.var("CODEX_HOME").map(CodexHome::new);
+        self.home.clone().or_else(given).unwrap_or_else(CodexHome::from_env)
     }
 
     /// The value of a variable in upper case, or else in lower case. An empty one counts as unset.

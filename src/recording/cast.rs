@@ -6,14 +6,11 @@ use std::path::Path;
 
 use super::read::{END_OF_TIME, damaged};
 use super::{ReadError, Recording};
-use crate::engine::{Engine, Exit, Input, Setup};
+use crate::engine::{Exit, Input, Setup};
 use crate::protocol::asciicast::{Asciicast, CastEvent};
 use crate::protocol::rollout::RolloutLine;
 use crate::protocol::{Line, Lines};
 use crate::terminal::{Signal, Size, Terminal};
-
-/// How long an asciicast's last screen is taken to stay, in milliseconds.
-const AFTERWARDS: u64 = 2000;
 
 impl Recording {
     /// A session that has only the screen.
@@ -65,28 +62,6 @@ impl Recording {
         }));
         self.inputs.sort_by_key(|(at, _)| *at);
         Ok(self)
-    }
-
-    /// Puts the engine's deadlines among the inputs, as a live session would have.
-    pub(crate) fn with_ticks(mut self) -> Self {
-        if std::mem::replace(&mut self.has_ticks, true) {
-            return self;
-        }
-        let (mut engine, mut inputs, mut now) = (Engine::default(), Vec::new(), 0);
-        let end = self.inputs.last().map(|(at, _)| (at + AFTERWARDS, Input::Tick));
-        for (at, input) in self.inputs.into_iter().chain(end) {
-            while let Some(due) =
-                engine.deadline().map(|due| due.max(now + 1)).filter(|due| *due < at)
-            {
-                now = due;
-                engine.handle(now, Input::Tick).for_each(drop);
-                inputs.push((now, Input::Tick));
-            }
-            now = at;
-            engine.handle(now, input.clone()).for_each(drop);
-            inputs.push((now, input));
-        }
-        Self { inputs, ..self }
     }
 
     /// What the terminal showed, without the queries that a player's terminal would answer.

@@ -69,11 +69,7 @@ impl Recording {
     /// Writes it in the present format.
     pub fn write(&self, mut writer: impl Write) -> io::Result<()> {
         write::write_header(&mut writer)?;
-        self.clone()
-            .with_ticks()
-            .inputs
-            .iter()
-            .try_for_each(|input| write::write_line(&mut writer, input))?;
+        self.clone().timed_inputs().try_for_each(|input| write::write_line(&mut writer, &input))?;
         writer.flush()
     }
 

@@ -9,6 +9,9 @@ use crate::engine::{Engine, Input, Output, Watch};
 use crate::event::Event;
 use crate::terminal::Terminal;
 
+/// How long an asciicast's last screen is taken to stay, in milliseconds.
+const AFTERWARDS: u64 = 2000;
+
 /// A recording being played, with no runtime and no clock. As an iterator it gives every event.
 #[derive(Debug)]
 pub struct Replay {
@@ -16,21 +19,39 @@ pub struct Replay {
     engine: Engine,
     events: VecDeque<Event>,
     start: u64,
+    now: u64,
+    has_ticks: bool,
     snapshots: bool,
 }
 
 impl Recording {
     /// Plays it from the start.
     pub fn replay(self) -> Replay {
-        let inputs = self.with_ticks().inputs;
+        let Self { mut inputs, has_ticks, .. } = self;
+        let end = inputs.last().filter(|_| !has_ticks).map(|(at, _)| at + AFTERWARDS);
+        inputs.extend(end.map(|end| (end, Input::Tick)));
         let start = inputs.first().map_or(0, |(at, _)| *at);
         Replay {
             inputs: inputs.into_iter(),
             engine: Engine::default(),
             events: VecDeque::new(),
             start,
+            now: start,
+            has_ticks,
             snapshots: false,
         }
+    }
+
+    /// Its inputs, with the engine's deadlines among them as a live session would have had.
+    pub(crate) fn timed_inputs(self) -> impl Iterator<Item = (u64, Input)> {
+        let mut replay = self.replay();
+        std::iter::from_fn(move || {
+            let (at, input) = replay.next_input()?;
+            if !replay.has_ticks {
+                replay.engine.handle(at, input.clone()).for_each(drop);
+            }
+            Some((at, input))
+        })
     }
 }
 
@@ -44,7 +65,8 @@ impl Replay {
 
     /// When the next input comes, from the start. `None` at the end.
     pub fn next_at(&self) -> Option<Duration> {
-        self.inputs.as_slice().first().map(|(at, _)| Duration::from_millis(at - self.start))
+        let (at, _) = self.inputs.as_slice().first()?;
+        Some(Duration::from_millis(self.tick().unwrap_or(*at) - self.start))
     }
 
     /// Takes one input, and gives the events that have not been given yet. `None` at the end.
@@ -71,8 +93,19 @@ impl Replay {
         &mut self.engine.terminal
     }
 
+    /// The deadline that comes before the next input, where the inputs have none of their own.
+    fn tick(&self) -> Option<u64> {
+        let (next, _) = self.inputs.as_slice().first().filter(|_| !self.has_ticks)?;
+        self.engine.deadline().map(|due| due.max(self.now + 1)).filter(|due| due < next)
+    }
+
+    fn next_input(&mut self) -> Option<(u64, Input)> {
+        let next = self.tick().map(|due| (due, Input::Tick)).or_else(|| self.inputs.next());
+        next.inspect(|(at, _)| self.now = *at)
+    }
+
     fn advance(&mut self) -> Option<()> {
-        let (at, mut input) = self.inputs.next()?;
+        let (at, mut input) = self.next_input()?;
         if let Input::Watch(watch) = &mut input {
             watch.snapshots |= self.snapshots;
         }

@@ -147,7 +147,7 @@ fn without_instructions(line: &RolloutLine) -> String {
         private_texts(&whole["payload"]["content"], true, &mut texts);
     }
     // The tag that opens injected context is what marks it as such.
-    let keeps_tag = !matches!(line.item, RolloutItem::SessionMeta(_));
+    let keeps_tag = !matches!(line.item(), RolloutItem::SessionMeta(_));
     texts.into_iter().fold(line.raw().into(), |raw: String, text| {
         let tag = text
             .split_inclusive('>')

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Call;
-use super::params::{CheckParams, ListParams, Played, ReadParams, RecordingParams, home};
+use super::params::{CheckParams, ListParams, Played, RecordingParams, home};
 use super::rpc::Fault;
-use crate::history::{SessionPage, TranscriptPage};
+use crate::history::SessionPage;
 use crate::policy::{Policy, Scope, Verdict};
 use crate::recording::Recording;
 use crate::terminal::Window;
@@ -24,11 +24,6 @@ pub(super) fn unreadable(error: impl std::fmt::Display) -> Fault {
 
 pub(super) async fn list(_: Call, params: ListParams) -> Result<SessionPage, Fault> {
     blocking(move || home(params.home).list(&params.options).map_err(unreadable)).await
-}
-
-pub(super) async fn read(_: Call, params: ReadParams) -> Result<TranscriptPage, Fault> {
-    blocking(move || home(params.home).transcript(&params.id, &params.options).map_err(unreadable))
-        .await
 }
 
 pub(super) fn open_recording(file: &Path, rollout: Option<&Path>) -> Result<Recording, Fault> {

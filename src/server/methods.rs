@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::params::{CancelParams, Done, EventNotice, ResizeNotice, StepNotice, WriteNotice};
 use super::rpc::Fault;
-use super::{Call, execs, files, sessions};
+use super::{Call, execs, files, pages, sessions};
 
 macro_rules! methods {
     ($(#[doc = $doc:literal] $name:literal => $handler:path,)*) => {
@@ -85,7 +85,7 @@ methods! {
     /// Lists past threads, newest first.
     "history.list" => files::list,
     /// Gives a page of a past thread's transcript.
-    "history.read" => files::read,
+    "history.read" => pages::read,
     /// Gives the events and the screen of a recording.
     "replay.read" => files::play,
     /// Says what a policy decides of a script.

@@ -4,6 +4,7 @@ mod execs;
 mod files;
 mod hosted;
 mod methods;
+mod pages;
 mod params;
 mod rpc;
 mod sessions;
@@ -35,6 +36,7 @@ struct Server {
     outbox: Outbox,
     sessions: Sessions,
     execs: Execs,
+    pages: pages::Pages,
     /// The calls under way, by the JSON of their ids.
     calls: Mutex<HashMap<String, AbortHandle>>,
 }
@@ -74,6 +76,7 @@ async fn serve_to_the_end(
         outbox,
         sessions: Sessions::default(),
         execs: Execs::default(),
+        pages: Default::default(),
         calls: Mutex::default(),
     });
     let mut tasks = JoinSet::new();

@@ -1,6 +1,7 @@
 //! The parameters and results of the methods, and the parameters of the notifications.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::rpc::Fault;
 use crate::event::{Channel, Event, Source};
-use crate::history::{CodexHome, ListOptions, ReadOptions};
+use crate::history::{CodexHome, Entry, ListOptions};
 use crate::policy::Policy;
 use crate::protocol::{ConditionId, TurnId};
 use crate::terminal::Size;
@@ -186,8 +187,10 @@ wire_types! {
         pub id: String,
         /// In place of the server's `CODEX_HOME`.
         pub home: Option<PathBuf>,
-        #[serde(flatten)]
-        pub options: ReadOptions,
+        /// The most entries to give, in place of 1,000.
+        pub limit: Option<NonZeroUsize>,
+        /// The `nextCursor` of the page before.
+        pub cursor: Option<String>,
     }
 
     pub struct RecordingParams {
@@ -272,6 +275,13 @@ wire_types! {
         pub events: Vec<Box<RawValue>>,
         /// Whether events from `fromSeq` on have been dropped to bound memory.
         pub truncated: bool,
+    }
+
+    pub struct TranscriptPage {
+        /// Oldest first.
+        pub entries: Vec<Entry>,
+        /// Asks for the next page. It is absent on the last.
+        pub next_cursor: Option<String>,
     }
 
     pub struct Played {

@@ -140,7 +140,7 @@ impl Shared {
             core.recorder.as_mut().map(|recorder| recorder.write(now, &input, &core.engine));
         let Core { engine, pty, link, queues, blocked, calls, .. } = core;
         let (mut raised, mut typed, listeners) = (Vec::new(), String::new(), queues.len());
-        
+
         for output in engine.handle(now, input) {
             match output {
                 Output::Event(event) => {

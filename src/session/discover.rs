@@ -52,7 +52,7 @@ impl Query {
         let (mut is_new, mut took) = (false, false);
         while let Some(next) = tail.try_next() {
             let Tailed::Line(line) = next else { continue };
-            match &line.item {
+            match line.item() {
                 RolloutItem::SessionMeta(meta) if meta.is_subagent() => return false,
                 RolloutItem::SessionMeta(meta) => cwd.clone_from(&meta.cwd),
                 RolloutItem::TurnContext(turn) => cwd = turn.cwd.clone().or(cwd),

@@ -64,7 +64,7 @@ impl Replayer {
     /// Gives the recorded exit, which must wait for the verdict.
     async fn play(&mut self, recording: Recording) -> Result<Option<(u64, Input)>, Halt> {
         let (unattended, mut ids) = (recording.unattended, HashMap::new());
-        for (at, input) in recording.with_ticks().inputs {
+        for (at, input) in recording.timed_inputs() {
             tokio::task::consume_budget().await;
             self.shared.room().await;
             let input = match input {

@@ -67,12 +67,12 @@ impl RolloutSource {
             turn.settled = !std::mem::take(&mut turn.called);
             facts.push(Fact::Usage { last: usage, total: Some(self.total) });
         }
-        match line.item {
+        match line.item() {
             RolloutItem::Compacted(_) => turn.held = None,
             RolloutItem::EventMsg(EventMsg::TokenCount { .. }) | RolloutItem::Other => {}
             _ => facts.extend(turn.held.take()),
         }
-        match &line.item {
+        match line.item() {
             RolloutItem::ResponseItem(item) => turn.response_item(item, &mut facts),
             RolloutItem::EventMsg(event) => turn.event(event, line.ordinal.is_some(), &mut facts),
             RolloutItem::TurnContext(context) => turn.cwd = context.cwd.clone().unwrap_or_default(),

@@ -127,7 +127,7 @@ impl Terminal {
 
     fn process(&mut self, bytes: &[u8], on: &mut impl FnMut(&Self, Signal<'_>)) {
         self.changes += u64::from(!still::is_still(bytes));
-self.parser.process(bytes);
+        self.parser.process(bytes);
         for signal in std::mem::take(&mut self.parser.callbacks_mut().signals) {
             on(self, signal);
         }
@@ -137,7 +137,7 @@ self.parser.process(bytes);
     pub fn resize(&mut self, size: Size) {
         let (rows, cols) = size.rows_and_cols();
         self.parser.set_size(rows, cols);
-self.changes += 1;
+        self.changes += 1;
     }
 
     /// The current size.

@@ -56,7 +56,7 @@ impl Terminal {
     /// The text of a row of the screen, without trailing blanks.
     pub fn row(&self, row: u16) -> String {
         // Unlike `cell` and `rows`, this finds the row once and reads no other.
-let mut text = self.parser.screen().contents_between(row, 0, row.saturating_add(1), 0);
+        let mut text = self.parser.screen().contents_between(row, 0, row.saturating_add(1), 0);
         text.truncate(text.trim_end().len());
         text
     }

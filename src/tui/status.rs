@@ -49,7 +49,7 @@ pub(super) fn read_above(terminal: &Terminal, composer: u16) -> Option<WorkingSt
     let is_bullet =
         |&row: &u16| terminal.cell(row, 0).is_some_and(|cell| matches!(cell.text, "•" | "◦"));
     let bullets = (composer.saturating_sub(REACH)..composer).rev().filter(is_bullet);
-let mut bullets = bullets.map(|row| terminal.row(row));
+    let mut bullets = bullets.map(|row| terminal.row(row));
     WorkingState::parse(&bullets.find(|row| !is_queue_note(row))?)
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use codex_headless::event::{Event, Kind};
-use codex_headless::history::{CodexHome, Entry, Error, ReadOptions, Thread};
+use codex_headless::history::{CodexHome, Entry, Error, Thread};
 use serde_json::json;
 
 use crate::support::Recorded::{Fork, Parent, Subagent, Tour};
@@ -276,25 +276,6 @@ fn a_missing_or_circular_base_is_reported_and_the_rest_still_comes() {
 fn a_file_of_another_home_finds_its_base_there() {
     let fork = file_of(&recorded("0.177.4"), Fork).path;
     assert!(story(&Scratch::new().home, fork.to_str().unwrap()).contains("> say: parent"));
-}
-
-#[test]
-fn pages_add_up_to_the_transcript() {
-    let home = recorded("0.177.4");
-    let id = file_of(&home, Tour).thread_id;
-    let mut options: ReadOptions = serde_json::from_value(json!({"limit": 7})).unwrap();
-    let mut all = Vec::new();
-    loop {
-        let page = home.transcript(id.as_str(), &options).unwrap();
-        assert!((1..=7).contains(&page.entries.len()));
-        all.extend(page.entries);
-        options.cursor = page.next_cursor;
-        if options.cursor.is_none() {
-            break;
-        }
-    }
-    assert_eq!(all, entries(&home, Tour));
-    assert_eq!(json!(all[1]), json!({"type": "user", "text": "say: hello"}));
 }
 
 #[tokio::test]

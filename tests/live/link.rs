@@ -260,7 +260,7 @@ async fn settings(options: Options) -> (Source, Value) {
     let line = text
         .lines()
         .map(|line| RolloutLine::parse(line).unwrap())
-        .rfind(|line| matches!(line.item, RolloutItem::TurnContext(_)))
+        .rfind(|line| matches!(line.item(), RolloutItem::TurnContext(_)))
         .unwrap();
     let turn: Value = serde_json::from_str(line.payload().unwrap().get()).unwrap();
     let (profile, cwd) = (&turn["permission_profile"], turn["cwd"].as_str().unwrap());

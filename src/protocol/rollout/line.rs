@@ -1,15 +1,16 @@
 //! The envelope of a rollout line.
 
-use std::{fmt, marker::PhantomData};
+use std::sync::OnceLock;
 
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::meta::epoch_millis;
 use super::scan::strip_credentials;
 use super::{Compacted, EventMsg, Message, ResponseItem, SessionMeta, TurnContext};
-use crate::protocol::tagged::{Content, Key};
+use crate::protocol::envelope::{Envelope, Head};
+use crate::protocol::tagged::{Content, tagged_by_type};
 
 /// One line of a rollout. It serializes as the JSON that it was read from.
 #[derive(Debug, Clone)]
@@ -18,8 +19,9 @@ pub struct RolloutLine {
     pub timestamp: Option<String>,
     /// The line's place in its thread. Only the paginated layout has it.
     pub ordinal: Option<u64>,
-    /// What the line holds.
-    pub item: RolloutItem,
+    /// Always set for metadata and messages.
+    item: OnceLock<Box<RolloutItem>>,
+    is_response_item: bool,
     raw: String,
     misshapen: bool,
 }
@@ -51,16 +53,61 @@ impl RolloutLine {
     /// as their payloads.
     pub fn parse(text: impl Into<String>) -> Result<Self, serde_json::Error> {
         let mut raw = text.into();
-        let envelope = match serde_json::from_str::<Envelope>(&raw) {
-            Ok(line) if line.wrapped && !matches!(line.item, RolloutItem::SessionMeta(_)) => line,
+        let (stamp, item) = match serde_json::from_str(&raw) {
+            Ok(Envelope { head, content: Some(item) })
+                if !matches!(item, RolloutItem::SessionMeta(_)) =>
+            {
+                (head, Some(item))
+            }
             // Whatever may be metadata, in any layout, comes this way.
             first => match (strip_credentials(&mut raw), first) {
-                (false, Ok(line)) if line.wrapped => line,
-                _ => Envelope::in_any_form(&raw)?,
+                (false, Ok(Envelope { head, content: item @ Some(_) })) => (head, item),
+                _ => in_any_form(&raw)?,
             },
         };
-        let Envelope { timestamp, ordinal, item, misshapen, .. } = envelope;
-        Ok(Self { timestamp, ordinal, item, raw, misshapen })
+        let misshapen = item.is_none();
+        Ok(Self { misshapen, ..Self::new(raw, stamp, item.unwrap_or_default()) })
+    }
+
+    /// Like [`RolloutLine::parse`], but only checks the JSON of what an event merely carries.
+    pub(crate) fn skim(raw: String) -> Result<Self, serde_json::Error> {
+        let Ok(Envelope { head, content: Some(skimmed) }) = serde_json::from_str(&raw) else {
+            return Self::parse(raw);
+        };
+        let is_response_item = match skimmed {
+            Skimmed::SessionMeta {} => return Self::parse(raw),
+            Skimmed::ResponseItem(Said::Message(message)) => {
+                let item = RolloutItem::ResponseItem(ResponseItem::Message(message));
+                return Ok(Self::new(raw, head, item));
+            }
+            Skimmed::ResponseItem(Said::Other) => true,
+            Skimmed::Other => false,
+        };
+        let Stamp { timestamp, ordinal } = head;
+        let item = OnceLock::new();
+        Ok(Self { timestamp, ordinal, item, is_response_item, raw, misshapen: false })
+    }
+
+    fn new(raw: String, Stamp { timestamp, ordinal }: Stamp, item: RolloutItem) -> Self {
+        let is_response_item = matches!(item, RolloutItem::ResponseItem(_));
+        Self {
+            timestamp,
+            ordinal,
+            item: Box::new(item).into(),
+            is_response_item,
+            raw,
+            misshapen: false,
+        }
+    }
+
+    /// What the line holds.
+    pub fn item(&self) -> &RolloutItem {
+        let read = || in_any_form(&self.raw).ok()?.1;
+        self.item.get_or_init(|| read().unwrap_or_default().into())
+    }
+
+    pub(crate) fn is_response_item(&self) -> bool {
+        self.is_response_item
     }
 
     /// The line as Codex wrote it, less any credentials in the repository's URL.
@@ -86,12 +133,12 @@ impl RolloutLine {
 
     /// Whether the line is a response item or an event.
     pub fn is_conversation_entry(&self) -> bool {
-        matches!(self.item, RolloutItem::ResponseItem(_) | RolloutItem::EventMsg(_))
+        matches!(self.item(), RolloutItem::ResponseItem(_) | RolloutItem::EventMsg(_))
     }
 
     /// The session's metadata, if that is what the line holds.
     pub fn session_meta(&self) -> Option<&SessionMeta> {
-        match &self.item {
+        match &**self.item.get()? {
             RolloutItem::SessionMeta(meta) => Some(meta),
             _ => None,
         }
@@ -99,7 +146,7 @@ impl RolloutLine {
 
     /// The response item, if that is what the line holds.
     pub fn response_item(&self) -> Option<&ResponseItem> {
-        match &self.item {
+        match self.item() {
             RolloutItem::ResponseItem(item) => Some(item),
             _ => None,
         }
@@ -107,7 +154,7 @@ impl RolloutLine {
 
     /// The event, if that is what the line holds.
     pub fn event_msg(&self) -> Option<&EventMsg> {
-        match &self.item {
+        match self.item() {
             RolloutItem::EventMsg(event) => Some(event),
             _ => None,
         }
@@ -115,8 +162,8 @@ impl RolloutLine {
 
     /// The message, if the line is a response item that holds one.
     pub fn message(&self) -> Option<&Message> {
-        match self.response_item()? {
-            ResponseItem::Message(message) => Some(message),
+        match &**self.item.get()? {
+            RolloutItem::ResponseItem(ResponseItem::Message(message)) => Some(message),
             _ => None,
         }
     }
@@ -136,15 +183,44 @@ impl<'de> Deserialize<'de> for RolloutLine {
     }
 }
 
-/// A line in Codex's own key order, where `type` comes before `payload`: one pass reads it.
 #[derive(Default)]
-struct Envelope {
+struct Stamp {
     timestamp: Option<String>,
     ordinal: Option<u64>,
-    item: RolloutItem,
-    wrapped: bool,
-    misshapen: bool,
 }
+
+impl Head for Stamp {
+    const TAG: &str = "type";
+    const CONTENT: &str = "payload";
+
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {
+        match key {
+            "timestamp" => self.timestamp = map.next_value()?,
+            "ordinal" => self.ordinal = map.next_value()?,
+            _ => drop(map.next_value::<IgnoredAny>()?),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Skimmed {
+    SessionMeta {},
+    ResponseItem(Said),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Self", rename_all = "snake_case")]
+enum Said {
+    Message(Message),
+    #[serde(other)]
+    Other,
+}
+
+tagged_by_type!(Said);
 
 #[derive(Deserialize)]
 struct Loose<'a> {
@@ -156,62 +232,26 @@ struct Loose<'a> {
     payload: Option<&'a RawValue>,
 }
 
-impl Envelope {
-    fn in_any_form(raw: &str) -> Result<Self, serde_json::Error> {
-        if !raw.trim_start().starts_with('{') {
-            return Err(de::Error::custom("expected a JSON object"));
-        }
-        let Loose { timestamp, ordinal, kind, payload } = serde_json::from_str(raw)?;
-        let wrapped = payload.is_some();
-        let item = match (kind, payload) {
-            (Some(kind), Some(payload)) => Content(&kind, PhantomData).deserialize(payload).ok(),
-            (None, Some(_)) => Some(RolloutItem::Other),
-            (Some(_), None) => match serde_json::from_str(raw) {
-                Ok(ResponseItem::Other) => Some(RolloutItem::Other),
-                item => item.ok().map(RolloutItem::ResponseItem),
-            },
-            (None, None) => serde_json::from_str::<Box<SessionMeta>>(raw)
-                .ok()
-                .filter(|meta| meta.id.as_str().len() == 36 && meta.timestamp.is_some())
-                .map(RolloutItem::SessionMeta)
-                .or(Some(RolloutItem::Other)),
-        };
-        let misshapen = item.is_none();
-        Ok(Self { timestamp, ordinal, item: item.unwrap_or_default(), wrapped, misshapen })
+/// There is no item if the line's fields do not fit its type.
+fn in_any_form(raw: &str) -> Result<(Stamp, Option<RolloutItem>), serde_json::Error> {
+    if !raw.trim_start().starts_with('{') {
+        return Err(de::Error::custom("expected a JSON object"));
     }
-}
-
-impl<'de> Deserialize<'de> for Envelope {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Envelope {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a rollout line")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        let mut kind: Option<Key<'de>> = None;
-        while let Some(Key(key)) = map.next_key()? {
-            match &*key {
-                "timestamp" => self.timestamp = map.next_value()?,
-                "ordinal" => self.ordinal = map.next_value()?,
-                "type" => kind = map.next_value()?,
-                "payload" => {
-                    let Key(kind) =
-                        kind.as_ref().ok_or_else(|| de::Error::missing_field("type"))?;
-                    self.item = map.next_value_seed(Content(kind, PhantomData))?;
-                    self.wrapped = true;
-                }
-                _ => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(self)
-    }
+    let Loose { timestamp, ordinal, kind, payload } = serde_json::from_str(raw)?;
+    let item = match (kind, payload) {
+        (Some(kind), Some(payload)) => Content::new(&kind).deserialize(payload).ok(),
+        (None, Some(_)) => Some(RolloutItem::Other),
+        (Some(_), None) => match serde_json::from_str(raw) {
+            Ok(ResponseItem::Other) => Some(RolloutItem::Other),
+            item => item.ok().map(RolloutItem::ResponseItem),
+        },
+        (None, None) => serde_json::from_str::<Box<SessionMeta>>(raw)
+            .ok()
+            .filter(|meta| meta.id.as_str().len() == 36 && meta.timestamp.is_some())
+            .map(RolloutItem::SessionMeta)
+            .or(Some(RolloutItem::Other)),
+    };
+    Ok((Stamp { timestamp, ordinal }, item))
 }
 
 #[cfg(test)]

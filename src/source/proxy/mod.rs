@@ -90,7 +90,7 @@ impl ProxySource {
             && let RolloutItem::ResponseItem(
                 ResponseItem::FunctionCallOutput { call_id: Some(call_id), .. }
                 | ResponseItem::CustomToolCallOutput { call_id, .. },
-            ) = &line.item
+            ) = line.item()
         {
             turn.unanswered.retain(|call| call != call_id);
         }
