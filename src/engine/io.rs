@@ -197,8 +197,10 @@ impl Context {
 
 /// Where the IO layers put their inputs.
 pub(crate) trait Inlet: Clone + Send + Sync + 'static {
-    /// Waits only while a subscriber holds the session back.
-    fn send(&self, input: Input) -> impl Future<Output = ()> + Send;
+    /// Waits while a subscriber holds the session back.
+    fn room(&self) -> impl Future<Output = ()> + Send;
+
+    fn input(&self, input: Input);
 }
 
 /// Bytes as a string where they are UTF-8, which keeps a recording readable.

@@ -141,7 +141,7 @@ impl Turn {
                     turn_id: self.id.clone(),
                     usage,
                     turn_usage: self.usage.into(),
-                    thread_usage: total.map(Box::new),
+                    thread_usage: total,
                 });
             }
             Fact::Phase { phase, tool } => self.enter(phase, tool, voice),
@@ -152,7 +152,7 @@ impl Turn {
 
     pub fn end(mut self, Ending { status, error, reason }: Ending, voice: &mut Voice<'_>) {
         for (call, _) in self.running.clone() {
-            self.tool_completed(ToolResult::new(call, ToolStatus::Unfinished), voice);
+            self.tool_completed(ToolResult::new(call, ToolStatus::Unfinished).into(), voice);
         }
         if reason.is_some() {
             voice.say(Kind::TurnStopped {
@@ -253,13 +253,13 @@ impl Turn {
         });
     }
 
-    fn tool_started(&mut self, mut call: ToolCall, voice: &mut Voice<'_>) {
+    fn tool_started(&mut self, mut call: Box<ToolCall>, voice: &mut Voice<'_>) {
         if self.called.insert(call.call_id.clone()) {
             call.file_op =
                 (call.tool == Tool::Exec).then(|| classify(&call.label)).flatten().map(Box::new);
             self.running.push((call.call_id.clone(), false));
             let tool = (call.label.clone(), call.call_id.clone());
-            voice.say(Kind::ToolStarted { turn_id: self.id.clone(), call: call.into() });
+            voice.say(Kind::ToolStarted { turn_id: self.id.clone(), call });
             self.enter(Phase::ToolUse, Some(tool), voice);
         }
     }
@@ -273,7 +273,7 @@ impl Turn {
     }
 
     /// Whether the call was still running.
-    fn tool_completed(&mut self, result: ToolResult, voice: &mut Voice<'_>) -> bool {
+    fn tool_completed(&mut self, result: Box<ToolResult>, voice: &mut Voice<'_>) -> bool {
         let Some(at) = self.running.iter().position(|(call, _)| *call == result.call_id) else {
             return false;
         };
@@ -281,7 +281,7 @@ impl Turn {
             self.tool_output(result.call_id.clone(), output.clone(), voice);
         }
         self.running.remove(at);
-        voice.say(Kind::ToolCompleted { turn_id: self.id.clone(), result: result.into() });
+        voice.say(Kind::ToolCompleted { turn_id: self.id.clone(), result });
         true
     }
 }

@@ -199,12 +199,12 @@ impl Turn {
             Fact::Thinking { parts, .. } if !parts.is_empty() => {
                 out.push_back(Entry::Reasoning { text: parts.join("\n\n") });
             }
-            Fact::ToolStarted(call) => self.call(call, line.and_then(RolloutLine::response_item)),
+            Fact::ToolStarted(call) => self.call(*call, line.and_then(RolloutLine::response_item)),
             // The paginated layout gives a result twice. The first closes the call.
             Fact::ToolCompleted(result) => {
                 if let Some((id, (_, call, input))) = self.open.remove_entry(&result.call_id) {
                     self.done.insert(id);
-                    out.push_back(Entry::Tool { call, input, result });
+                    out.push_back(Entry::Tool { call, input, result: *result });
                 }
             }
             Fact::Usage { last, .. } => *self.usage.get_or_insert_default() += last,

@@ -1,10 +1,11 @@
 //! Passing WebSocket messages between the TUI and the app-server, unchanged.
 
+use std::future::ready;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{SinkExt, StreamExt, TryStreamExt, stream};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -16,6 +17,9 @@ use super::sieve::Sieve;
 use crate::engine::{Inlet, Input};
 use crate::lock;
 use crate::protocol::MAX_LINE_BYTES;
+
+/// How many messages that are there already are passed on in one write.
+const BURST: usize = 1024;
 
 /// Sends our own messages to the app-server, on the connection that holds the user's thread. The
 /// TUI opens others, for its pickers.
@@ -40,8 +44,13 @@ pub(super) async fn serve(
         while connections.try_join_next().is_some() {}
         let (upstream, answers, inlet) = (upstream.clone(), answers.clone(), inlet.clone());
         connections.spawn(async move {
-            if let Err(error) = relay(tui, &upstream, answers, inlet).await {
-                tracing::debug!(%error, "a connection of the link ended");
+            match relay(tui, &upstream, answers, inlet.clone()).await {
+                Err(tungstenite::Error::Capacity(_)) => inlet.input(Input::Warning {
+                    code: "link_message_too_large".into(),
+                    message: "a message on the link is over 256 MiB, so its connection ends".into(),
+                }),
+                Err(error) => tracing::debug!(%error, "a connection of the link ended"),
+                Ok(()) => {}
             }
         });
     }
@@ -58,7 +67,7 @@ async fn relay(
         .read_buffer_size(64 << 10)
         .max_message_size(limit)
         .max_frame_size(limit);
-    let (to_tui, from_tui) = accept_async_with_config(tui, Some(config)).await?.split();
+    let (mut to_tui, from_tui) = accept_async_with_config(tui, Some(config)).await?.split();
     // The server starts beside the TUI. If it dies instead, the session ends and this with it.
     let server = loop {
         match UnixStream::connect(upstream).await {
@@ -70,53 +79,44 @@ async fn relay(
         client_async_with_config("ws://localhost/rpc", server, Some(config)).await?.0.split();
 
     let (own, mut own_messages) = mpsc::unbounded_channel();
-    let listener = Arc::new(Listener { sieve: Mutex::default(), own, answers, inlet });
-    let up = from_tui.try_filter_map(|message| listener.clone().hear_tui(message));
+    let sieve = Mutex::new(Sieve::default());
+    // Each message is heard before it is passed on, so that the engine never learns of it second.
+    let tell = |input: Input| {
+        if let Input::LinkThread { .. } = input {
+            *lock(&answers.0) = Some(own.clone());
+        }
+        inlet.input(input);
+    };
+    let up = from_tui.inspect_ok(|message| {
+        if let Message::Text(text) = message {
+            let input = lock(&sieve).hear_tui(text);
+            input.map(tell);
+        }
+    });
     let up = up.chain(stream::iter([Err(tungstenite::Error::ConnectionClosed)]));
     let own = stream::poll_fn(move |cx| own_messages.poll_recv(cx)).map(Message::text).map(Ok);
-    let down = from_server.try_filter_map(|message| listener.clone().hear_server(message));
+    let up = stream::select(up, own).try_filter(|message| ready(is_data(message)));
+    let down = async {
+        let mut bursts = from_server.ready_chunks(BURST);
+        while let Some(burst) = bursts.next().await {
+            inlet.room().await;
+            for message in burst {
+                let message = message?;
+                let heard = match &message {
+                    Message::Text(text) => lock(&sieve).hear_server(text.clone().into()),
+                    other => is_data(other).then_some(None),
+                };
+                let Some(input) = heard else { continue };
+                input.map(tell);
+                to_tui.feed(message).await?;
+            }
+            to_tui.flush().await?;
+        }
+        Ok(())
+    };
     tokio::select! {
-        ended = stream::select(up, own).forward(to_server) => ended,
-        ended = down.forward(to_tui) => ended,
-    }
-}
-
-/// Hears each message before it is passed on, so that the engine never learns of it second.
-struct Listener<I> {
-    sieve: Mutex<Sieve>,
-    own: mpsc::UnboundedSender<String>,
-    answers: Answers,
-    inlet: I,
-}
-
-impl<I: Inlet> Listener<I> {
-    async fn hear_tui(self: Arc<Self>, message: Message) -> tungstenite::Result<Option<Message>> {
-        if let Message::Text(text) = &message {
-            let input = lock(&self.sieve).hear_tui(text);
-            self.tell(input).await;
-        }
-        Ok(is_data(&message).then_some(message))
-    }
-
-    async fn hear_server(
-        self: Arc<Self>,
-        message: Message,
-    ) -> tungstenite::Result<Option<Message>> {
-        if let Message::Text(text) = &message {
-            let Some(input) = lock(&self.sieve).hear_server(text.clone().into()) else {
-                return Ok(None);
-            };
-            self.tell(input).await;
-        }
-        Ok(is_data(&message).then_some(message))
-    }
-
-    async fn tell(&self, input: Option<Input>) {
-        let Some(input) = input else { return };
-        if let Input::LinkThread { .. } = input {
-            *lock(&self.answers.0) = Some(self.own.clone());
-        }
-        self.inlet.send(input).await;
+        ended = up.forward(to_server) => ended,
+        ended = down => ended,
     }
 }
 

@@ -9,14 +9,15 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use crate::engine::{Input, OWN_REQUEST};
-use crate::protocol::ThreadId;
-use crate::protocol::app_server::{Method, ServerMessage};
+use crate::protocol::app_server::Method;
+use crate::protocol::{MessageReader, ThreadId};
 
 /// How many of the user's threads are known when the TUI turns back to one.
 const REMEMBERED: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Sieve {
+    reader: MessageReader,
     /// The TUI's requests for a thread, and whether each is for a new one.
     opening: Vec<(Value, bool)>,
     /// The model's calls of the TUI's own tools. Threads that those open are not the user's.
@@ -85,12 +86,12 @@ impl Sieve {
 
     /// `None` for a response to a request of our own, which the TUI must not get.
     pub fn hear_server(&mut self, text: Bytes) -> Option<Option<Input>> {
-        let message = ServerMessage::parse(text.clone());
-        Some(match (&message.method, &message.id) {
+        let message = self.reader.read(text);
+        Some(match (&message.method, message.id.as_deref()) {
             (Method::Other, Some(id)) if id == OWN_REQUEST => return None,
-            (Method::Other, Some(id)) => self.opened(id, &text),
+            (Method::Other, Some(id)) => self.opened(id, message.raw()),
             (Method::TuiToolCall {}, id) => {
-                self.tool_calls.extend(id.clone());
+                self.tool_calls.extend(id.cloned());
                 None
             }
             (Method::Other, None) => None,

@@ -18,9 +18,9 @@ use super::{CallId, ItemId, ThreadId, TurnId};
 #[derive(Debug, Clone)]
 pub(crate) struct ServerMessage {
     /// Set on a request.
-    pub id: Option<Value>,
+    pub id: Option<Box<Value>>,
     pub method: Method,
-    raw: bytes::Bytes,
+    pub(super) raw: bytes::Bytes,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -240,7 +240,7 @@ impl ServerMessage {
             Ok(Envelope { head: Id(id), content }) => (id, content.unwrap_or_default()),
             Err(_) => in_any_order(&raw).unwrap_or_default(),
         };
-        Self { id, method, raw }
+        Self { id: id.map(Box::new), method, raw }
     }
 
     pub fn is_delta(&self) -> bool {

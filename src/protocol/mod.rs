@@ -7,6 +7,7 @@ pub mod exec;
 pub(crate) mod responses;
 pub mod rollout;
 
+mod deltas;
 #[cfg(all(test, feature = "testing"))]
 mod drift;
 mod envelope;
@@ -15,6 +16,7 @@ mod lines;
 mod tagged;
 mod version;
 
+pub(crate) use deltas::MessageReader;
 pub(crate) use ids::uuid_time;
 pub use ids::{CallId, ConditionId, ItemId, ThreadId, TurnId};
 pub use lines::{Line, LineError, Lines, MAX_LINE_BYTES};

@@ -18,10 +18,14 @@ impl Default for Clock {
 
 impl Clock {
     pub fn now(&mut self) -> u64 {
-        let (wall, instant) =
-            (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), Instant::now());
-        self.base = (wall.max(self.base.0 + (instant - self.base.1)), instant);
-        self.stopped.unwrap_or(self.base.0.as_millis() as u64)
+        let (mut time, instant) = (self.base.0, Instant::now());
+        time += instant - self.base.1;
+        // Within a millisecond, the wall clock has nothing to add.
+        if self.base.0.is_zero() || time.as_millis() != self.base.0.as_millis() {
+            time = time.max(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+            self.base = (time, instant);
+        }
+        self.stopped.unwrap_or(time.as_millis() as u64)
     }
 
     pub fn stop_at(&mut self, time: u64) {

@@ -321,8 +321,11 @@ impl Call {
 }
 
 impl Inlet for Arc<Shared> {
-    async fn send(&self, input: Input) {
-        self.room().await;
-        self.input(input);
+    fn room(&self) -> impl Future<Output = ()> + Send {
+        Shared::room(self)
+    }
+
+    fn input(&self, input: Input) {
+        Shared::input(self, input);
     }
 }

@@ -117,7 +117,8 @@ impl Feed {
 
     /// Gives the session more output. It waits only while a subscriber holds the session back.
     pub async fn output(&self, bytes: &[u8]) {
-        crate::engine::Inlet::send(&self.shared, Input::Pty(bytes.into())).await;
+        self.shared.room().await;
+        self.shared.input(Input::Pty(bytes.into()));
     }
 
     /// Like [`Feed::output`], for a thread outside the async runtime.

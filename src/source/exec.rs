@@ -75,7 +75,7 @@ impl ExecSource {
             ThreadEvent::ItemStarted { item } | ThreadEvent::ItemUpdated { item } => {
                 facts.extend(match &item.details {
                     Details::TodoList { items } => Some(plan(&turn, items)),
-                    _ => tool_call(item).map(Fact::ToolStarted),
+                    _ => tool_call(item).map(Box::new).map(Fact::ToolStarted),
                 });
             }
             ThreadEvent::ItemCompleted { item } => facts.extend(completed(item)),
@@ -86,7 +86,7 @@ impl ExecSource {
             &ThreadEvent::TurnCompleted { usage: total } => {
                 let last = total.since(std::mem::replace(&mut self.total, total));
                 facts.extend([
-                    Fact::Usage { last, total: Some(total) },
+                    Fact::Usage { last, total: Some(total.into()) },
                     self.end(Ending::COMPLETED),
                 ]);
             }
@@ -167,7 +167,7 @@ fn completed(item: &Item) -> Vec<Fact> {
         }
         _ => ended(&Status::Completed),
     };
-    vec![Fact::ToolStarted(call), Fact::ToolCompleted(result)]
+    vec![Fact::ToolStarted(call.into()), Fact::ToolCompleted(result.into())]
 }
 
 fn tool_status(status: &Status) -> ToolStatus {

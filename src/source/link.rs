@@ -111,7 +111,11 @@ impl LinkSource {
                 if ours.as_ref() == Some(&thread_id) =>
             {
                 if let Some(last) = token_usage.advance(total) {
-                    observe(&thread_id, &turn_id, Fact::Usage { last, total: Some(*total) });
+                    observe(
+                        &thread_id,
+                        &turn_id,
+                        Fact::Usage { last, total: Some(Box::new(*total)) },
+                    );
                 }
             }
             Method::Error { thread_id, turn_id, error, will_retry } => {
@@ -138,7 +142,7 @@ impl LinkSource {
                     patches.get(&(thread.clone(), call.clone())).cloned()
                 };
                 let request =
-                    message.id.and_then(|id| Request::new(id, method, ours.as_ref(), paths));
+                    message.id.and_then(|id| Request::new(*id, method, ours.as_ref(), paths));
                 request.into_iter().for_each(|request| hear(Heard::Request(request.into())));
             }
         }
@@ -212,7 +216,7 @@ fn tool_call(item: &Item) -> Option<ToolCall> {
 fn started(item: &Item) -> Option<Fact> {
     match item {
         Item::Reasoning { .. } => Some(Fact::Phase { phase: Phase::Thinking, tool: None }),
-        item => tool_call(item).map(Fact::ToolStarted),
+        item => tool_call(item).map(Box::new).map(Fact::ToolStarted),
     }
 }
 
@@ -248,5 +252,5 @@ fn completed(item: Item) -> Vec<Fact> {
         Item::FileChange { status, .. } | Item::DynamicToolCall { status, .. } => ended(status),
         _ => ended(None),
     };
-    vec![Fact::ToolStarted(call), Fact::ToolCompleted(result)]
+    vec![Fact::ToolStarted(call.into()), Fact::ToolCompleted(result.into())]
 }

@@ -58,16 +58,16 @@ pub(crate) enum Fact {
         track: Track,
         parts: Vec<String>,
     },
-    ToolStarted(ToolCall),
+    ToolStarted(Box<ToolCall>),
     ToolOutput {
         call: CallId,
         delta: String,
     },
-    ToolCompleted(ToolResult),
+    ToolCompleted(Box<ToolResult>),
     /// The tokens of one request, and of the thread if the source knows them.
     Usage {
         last: TokenUsage,
-        total: Option<TokenUsage>,
+        total: Option<Box<TokenUsage>>,
     },
     Phase {
         phase: Phase,

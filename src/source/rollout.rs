@@ -65,7 +65,7 @@ impl RolloutSource {
         let Some(turn) = &mut self.turn else { return Vec::new() };
         if let Some(usage) = usage {
             turn.settled = !std::mem::take(&mut turn.called);
-            facts.push(Fact::Usage { last: usage, total: Some(self.total) });
+            facts.push(Fact::Usage { last: usage, total: Some(self.total.into()) });
         }
         match line.item() {
             RolloutItem::Compacted(_) => turn.held = None,
@@ -121,7 +121,7 @@ impl Turn {
             format!("web_search_{}", self.unnamed).into()
         };
         if let Some(call) = tool_items::call(item, &self.cwd, fresh_id) {
-            facts.push(Fact::ToolStarted(call.clone()));
+            facts.push(Fact::ToolStarted(call.clone().into()));
             match item {
                 ResponseItem::WebSearchCall { status, action, .. } => {
                     let status = ToolStatus::from_codex(status.as_deref());
@@ -129,7 +129,7 @@ impl Turn {
                     let query =
                         action["query"].as_str().or(action["url"].as_str()).unwrap_or_default();
                     let result = ToolResult::new(call.call_id, status).of_search(query, &action);
-                    facts.push(Fact::ToolCompleted(result));
+                    facts.push(Fact::ToolCompleted(result.into()));
                 }
                 _ => self.called = true,
             }
@@ -193,13 +193,16 @@ impl Turn {
         match (tool_items::reply(id, text), self.polls.remove(id)) {
             (Reply::Running { session }, None) => drop(self.running.insert(session, id.clone())),
             (Reply::Running { .. }, Some(_)) => {
-                facts.push(Fact::ToolCompleted(ToolResult::new(id.clone(), ToolStatus::Completed)));
+                facts.push(Fact::ToolCompleted(
+                    ToolResult::new(id.clone(), ToolStatus::Completed).into(),
+                ));
             }
             (Reply::Done(result), polled) => {
                 if let Some(call_id) = polled.and_then(|session| self.running.remove(&session)) {
-                    facts.push(Fact::ToolCompleted(ToolResult { call_id, ..result.clone() }));
+                    facts
+                        .push(Fact::ToolCompleted(ToolResult { call_id, ..result.clone() }.into()));
                 }
-                facts.push(Fact::ToolCompleted(result));
+                facts.push(Fact::ToolCompleted(result.into()));
             }
         }
     }
@@ -215,7 +218,9 @@ impl Turn {
             EventMsg::ItemCompleted { turn_id, item } if is_ours(turn_id) => match item {
                 TurnItem::UserMessage { content } => facts.push(self.prompt(prompt_text(content))),
                 item => facts.extend(tool_items::finished(item).into_iter().flat_map(
-                    |(call, result)| [Fact::ToolStarted(call), Fact::ToolCompleted(result)],
+                    |(call, result)| {
+                        [Fact::ToolStarted(call.into()), Fact::ToolCompleted(result.into())]
+                    },
                 )),
             },
             EventMsg::Error(error) => self.error = Some(error.into()),

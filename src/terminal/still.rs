@@ -23,3 +23,32 @@ fn skip(output: &[u8]) -> Option<&[u8]> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use crate::terminal::{Size, Terminal};
+
+    const PIECES: &str = "\x1b[?2026h|\x1b[?2026l|\x1b[?25l|\x1b[?25h|\x1b[2;3H|\x1b[1m|\x1b[m|\x1b[K|\
+        \x1b[2J|\x1b[?1049h|\x1b[?2004h|\x1b]0;é\x07|\x1b]0;a\x1bcb\x07|\x1b[1\nm|\x1b[|\x1b|m|x|\n";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #[test]
+        fn the_stamp_changes_whenever_the_screen_does(
+            writes in prop::collection::vec(prop::collection::vec(any::<prop::sample::Index>(), 1..4), 40),
+        ) {
+            let pieces: Vec<_> = PIECES.split('|').collect();
+            let mut terminal = Terminal::new(Size { cols: 4, rows: 3 });
+            let look = |t: &Terminal| (t.styled(), t.cursor(), t.takes_pastes());
+            for write in writes {
+                let before = (terminal.stamp(), look(&terminal));
+                let bytes: String = write.iter().map(|index| *index.get(&pieces)).collect();
+                terminal.feed(bytes.as_bytes(), |_, _| {});
+                prop_assert!(terminal.stamp() != before.0 || look(&terminal) == before.1, "{bytes:?}");
+            }
+        }
+    }
+}

@@ -4,6 +4,7 @@ use std::fs;
 
 use codex_headless::event::{Event, Kind};
 use codex_headless::history::{CodexHome, Entry, Error, Thread};
+use codex_headless::protocol::rollout::RolloutLine;
 use serde_json::json;
 
 use crate::support::Recorded::{Fork, Parent, Subagent, Tour};
@@ -324,4 +325,18 @@ async fn following_goes_on_in_the_file_of_a_revert() {
     }
     assert_eq!(input_tokens(&rest), [Some(100), Some(100)]);
     assert_eq!(gists(rest).join("|"), format!("Completed|Undone {{ turns: None }}|{KEPT}"));
+}
+
+#[test]
+fn the_line_of_an_event_holds_what_a_parsed_line_does() {
+    for release in RELEASES {
+        let home = recorded(release);
+        for event in Thread::open(&home, file_of(&home, Tour).path).unwrap().events() {
+            let Kind::RolloutLine { line, .. } = event.kind else { continue };
+            let parsed = RolloutLine::parse(line.raw()).unwrap();
+            assert_eq!(line.message().is_some(), parsed.message().is_some());
+            assert_eq!(format!("{:?}", line.item()), format!("{:?}", parsed.item()));
+            assert_eq!(format!("{line:?}"), format!("{parsed:?}"));
+        }
+    }
 }

@@ -1740,12 +1740,9 @@ export interface SessionInfo {
    */
   summary: string
 }
-/**
- * Which page of a transcript to read.
- */
 export interface ReadParams {
   /**
-   * The `next_cursor` of the page before.
+   * The `nextCursor` of the page before.
    */
   cursor?: string | null
   /**
@@ -1757,16 +1754,13 @@ export interface ReadParams {
    */
   id: string
   /**
-   * The most entries to give. The default is 1,000.
+   * The most entries to give, in place of 1,000.
    */
-  limit?: number
+  limit?: number | null
 }
-/**
- * One page of a transcript.
- */
 export interface TranscriptPage {
   /**
-   * The entries, oldest first.
+   * Oldest first.
    */
   entries: Entry[]
   /**

@@ -30,7 +30,7 @@ impl Totals {
             let Some(mut sum) = self.counted else { return false };
             self.since.push(*last);
             self.since.iter().for_each(|usage| sum += *usage);
-            *total = Some(sum);
+            *total = Some(sum.into());
             true
         });
     }
