@@ -43,6 +43,7 @@ mod engine;
 mod error;
 mod link;
 mod platform;
+mod private_file;
 mod secrets;
 mod session;
 mod source;

@@ -1,8 +1,8 @@
 //! All that depends on the operating system: Unix, with more from `/proc` on Linux.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -215,15 +215,6 @@ pub(crate) fn changed_at(path: &Path) -> Option<SystemTime> {
         SystemTime::UNIX_EPOCH
             + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?),
     )
-}
-
-/// Opens a file for writing that only its owner can read, whatever its mode was before.
-pub(crate) fn private_file(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
-    let file = options.write(true).create(true).mode(0o600).open(path)?;
-    if file.metadata()?.is_file() {
-        file.set_permissions(fs::Permissions::from_mode(0o600))?;
-    }
-    Ok(file)
 }
 
 /// A folder that only this user can enter, with a path short enough for the sockets in it.

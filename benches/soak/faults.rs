@@ -171,6 +171,10 @@ async fn disturb(rig: &Rig, fault: Fault, source: Source, seed: u64) -> (String,
     let both = async { tokio::join!(ask(&session, "go", ANSWER), inject) };
     let (during, stalled) = live.watcher.within(&what, both).await.unwrap();
     if fault == NoWatches {
+        let watch = notify::recommended_watcher(|_| {}).and_then(|mut watcher| {
+            notify::Watcher::watch(&mut watcher, &rollout, notify::RecursiveMode::NonRecursive)
+        });
+        assert!(matches!(watch.unwrap_err().kind, notify::ErrorKind::MaxFilesWatch), "{what}");
         // A new thread's rollout needs a new watch.
         live.watcher.within(&what, session.slash("/new")).await.unwrap().unwrap();
     }

@@ -2,7 +2,6 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -15,6 +14,7 @@ use super::failure::Status;
 use super::output::note;
 use super::tty::{RawTerminal, terminal_size, write_now};
 use super::{Failure, input};
+use crate::private_file;
 
 /// Use Codex as ever, while a policy answers the approvals that it can
 #[derive(Args)]
@@ -36,7 +36,7 @@ impl Wrap {
             return Err(Failure::bad_input("`wrap` needs a terminal; without one, use `run`"));
         }
         let open = |path: &PathBuf| {
-            let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+            let file = private_file::open(OpenOptions::new().append(true), path);
             file.map_err(|error| {
                 Failure::bad_input(format!("cannot write {}: {error}", path.display()))
             })

@@ -7,6 +7,7 @@ pub mod exec;
 pub(crate) mod responses;
 pub mod rollout;
 
+mod args;
 mod deltas;
 #[cfg(all(test, feature = "testing"))]
 mod drift;
@@ -16,6 +17,7 @@ mod lines;
 mod tagged;
 mod version;
 
+pub(crate) use args::{Arg, read_args};
 pub(crate) use deltas::MessageReader;
 pub(crate) use ids::uuid_time;
 pub use ids::{CallId, ConditionId, ItemId, ThreadId, TurnId};

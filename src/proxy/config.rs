@@ -9,6 +9,10 @@ use toml::{Table, Value};
 
 use super::ProxyOptions;
 use crate::Error;
+use crate::protocol::read_args;
+
+const OVERRIDE: [&str; 2] = ["-c", "--config"];
+const PROFILE: [&str; 2] = ["-p", "--profile"];
 
 pub(super) struct Provider {
     /// The setting that holds its base URL.
@@ -20,23 +24,23 @@ pub(super) struct Provider {
 
 impl Provider {
     pub fn of(options: &ProxyOptions) -> Result<Self, Error> {
-        let args: Vec<_> = options.args.iter().map(|arg| arg.to_string_lossy()).collect();
-        let args: Vec<&str> =
-            args.iter().map(|arg| &**arg).take_while(|arg| *arg != "--").collect();
-        let overrides = values(&args, "-c", "--config");
+        let args =
+            read_args(&options.args, |name| OVERRIDE.contains(&name) || PROFILE.contains(&name));
+        let given =
+            |names: [&'static str; 2]| args.iter().filter(move |arg| names.contains(&&*arg.name));
         let home = options.codex_home();
-        let profile = values(&args, "-p", "--profile").pop();
+        let profile = given(PROFILE).next_back();
         let files = [PathBuf::from("/etc/codex/config.toml"), home.path().join("config.toml")];
         let files = files
             .into_iter()
-            .chain(profile.map(|(name, _)| home.path().join(format!("{name}.config.toml"))));
+            .chain(profile.map(|name| home.path().join(format!("{}.config.toml", name.value))));
         let mut layers = files.map(|file| read(&file)).collect::<Result<Vec<_>, _>>()?;
-        layers.extend(overrides.iter().filter_map(|(text, _)| layer(text)));
+        layers.extend(given(OVERRIDE).filter_map(|arg| layer(&arg.value)));
         let get = |key: &str| {
             layers.iter().rev().find_map(|layer| key.split('.').try_fold(layer, Value::get))
         };
 
-        let id = match args.contains(&"--oss") {
+        let id = match args.iter().any(|arg| arg.name == "--oss") {
             true => "oss",
             false => get("model_provider").and_then(Value::as_str).unwrap_or("openai"),
         };
@@ -53,21 +57,9 @@ impl Provider {
             }
         };
         let base_url = get(&key).and_then(Value::as_str).filter(|url| !url.is_empty());
-        let after_overrides = overrides.last().map(|(_, end)| *end);
+        let after_overrides = given(OVERRIDE).next_back().map(|arg| arg.end);
         Ok(Self { base_url: base_url.map(Into::into), key, after_overrides })
     }
-}
-
-/// Each value of a flag, and the place of the argument after it.
-fn values<'a>(args: &[&'a str], short: &str, long: &str) -> Vec<(&'a str, usize)> {
-    let value = |(at, arg): (usize, &&'a str)| match *arg == short || *arg == long {
-        true => Some((*args.get(at + 1)?, at + 2)),
-        false => {
-            let attached = arg.strip_prefix(short).map(|value| value.trim_start_matches('='));
-            Some((attached.or_else(|| arg.strip_prefix(long)?.strip_prefix('='))?, at + 1))
-        }
-    };
-    args.iter().enumerate().filter_map(value).collect()
 }
 
 /// A file that cannot be read is an error, since a default in its place could be the wrong host.

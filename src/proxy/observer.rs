@@ -14,7 +14,7 @@ use super::{ProxyEvent, ProxyOptions};
 use crate::engine::Input;
 use crate::protocol::responses::Frame;
 use crate::source::proxy::{Step, Traffic};
-use crate::{Error, platform, secrets};
+use crate::{Error, platform, private_file, secrets};
 
 /// How many bytes may wait for the observer. A request that finds more is not reported further.
 const MAX_BACKLOG: usize = 256 << 20;
@@ -79,7 +79,7 @@ impl Notes {
 
 pub(super) fn start(options: ProxyOptions) -> Result<Notes, Error> {
     let open = |path: &std::path::PathBuf| {
-        platform::private_file(OpenOptions::new().append(true), path)
+        private_file::open(OpenOptions::new().append(true), path)
             .map_err(Error::io(format!("write the proxy's events to {}", path.display())))
     };
     let file = options.events_file.as_ref().map(open).transpose()?;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{FORMAT, FORMAT_VERSION};
 use crate::engine::{Engine, Input};
-use crate::platform;
+use crate::private_file;
 
 /// Each input is one write of one line, so a crash cuts at most the last.
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub fn create(path: &Path) -> io::Result<Self> {
-        let mut file = platform::private_file(OpenOptions::new().truncate(true), path)?;
+        let mut file = private_file::open(OpenOptions::new().truncate(true), path)?;
         write_header(&mut file)?;
         Ok(Self { file, owes_repaint: false })
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::Options;
-use crate::protocol::Version;
+use crate::protocol::{Arg, Version, read_args};
 
 /// What a flag means for the link. Any flag that is not listed rules it out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,28 +34,15 @@ pub(super) fn server_args(options: &Options, version: Version) -> Result<Vec<OsS
     }
     let (mut server, mut resumes, mut permissions) =
         (Vec::new(), options.setup.resume.is_some(), false);
-    let mut args = options.args.iter().map(|arg| arg.to_string_lossy());
-    while let Some(arg) = args.next() {
-        if arg == "--" {
-            break;
-        }
-        if !arg.starts_with('-') {
-            resumes |= arg == "resume" || arg == "fork";
+    let known = |name: &str| FLAGS.iter().find(|(names, ..)| names.contains(&name));
+    let takes_value = |name: &str| known(name).is_some_and(|&(_, takes_value, _)| takes_value);
+    for Arg { name, value, .. } in read_args(&options.args, takes_value) {
+        if !name.starts_with('-') {
+            resumes |= name == "resume" || name == "fork";
             continue;
         }
-        let (name, attached) = match arg.starts_with("--") {
-            true => arg.split_once('=').map_or((&*arg, None), |(name, value)| (name, Some(value))),
-            false => arg.split_at_checked(2).map_or((&*arg, None), |(name, value)| {
-                (name, Some(value.trim_start_matches('=')).filter(|value| !value.is_empty()))
-            }),
-        };
-        let known = FLAGS.iter().find(|(names, ..)| names.contains(&name));
-        let &(_, has_value, flag) =
-            known.ok_or_else(|| format!("`{name}` is not known to work the same over it"))?;
-        let value = attached
-            .map(Into::into)
-            .or_else(|| has_value.then(|| args.next()).flatten())
-            .unwrap_or_default();
+        let &(.., flag) = known(&name)
+            .ok_or_else(|| format!("`{name}` is not known to work the same over it"))?;
         permissions |= flag == Flag::Permission;
         if flag == Flag::Config {
             let key = value.split('=').next().unwrap_or_default();
@@ -63,7 +50,7 @@ pub(super) fn server_args(options: &Options, version: Version) -> Result<Vec<OsS
                 return Err(PROFILES.into());
             }
             permissions |= key.contains("sandbox") || key.contains("approval");
-            server.extend([name.into(), value.as_ref().into()]);
+            server.extend([name.into(), value.into()]);
         }
     }
     if resumes && permissions {
