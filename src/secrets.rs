@@ -59,13 +59,18 @@ impl Secrets {
         self.patterns.as_ref().is_some_and(|secrets| secrets.is_match(text))
     }
 
-    /// Whether the text ends in the start of a credential, so that the rest may follow.
-    #[cfg(feature = "proxy")]
-    pub fn may_follow(&self, text: &[u8]) -> bool {
-        self.whole.iter().map(String::as_bytes).any(|secret| {
+    /// How many bytes of a credential the text ends in, so that the rest may follow.
+    pub fn begun(&self, text: &[u8]) -> usize {
+        let begun = self.whole.iter().map(String::as_bytes).filter_map(|secret| {
             let end = &text[text.len().saturating_sub(secret.len() - 1)..];
-            memchr::memchr_iter(secret[0], end).any(|at| secret.starts_with(&end[at..]))
-        })
+            let at = memchr::memchr_iter(secret[0], end).find(|&at| secret.starts_with(&end[at..]));
+            Some(end.len() - at?)
+        });
+        begun.max().unwrap_or(0)
+    }
+
+    pub fn have_piece(&self, piece: &[u8]) -> bool {
+        self.whole.iter().any(|secret| memchr::memmem::find(secret.as_bytes(), piece).is_some())
     }
 
     /// The text with each credential replaced, or `None` if it has none.

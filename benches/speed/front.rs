@@ -23,6 +23,7 @@ pub struct Front {
 pub fn command(dir: &Path, args: &[&str]) -> Command {
     let mut command = Command::new(BINARY);
     command.args(args).current_dir(dir).env("CODEX_HOME", dir).env("NO_PROXY", "127.0.0.1");
+    command.env("OPENAI_API_KEY", rig::key());
     command
 }
 

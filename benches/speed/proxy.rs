@@ -48,7 +48,7 @@ fn home() -> tempfile::TempDir {
     let home = tempfile::tempdir().unwrap();
     let meta = json!({"type": "session_meta", "payload": {"id": THREAD, "cwd": "/"}});
     fs::write(rig::rollout_path(home.path(), THREAD), format!("{meta}\n")).unwrap();
-    let key = json!({"OPENAI_API_KEY": format!("sk-proj-{}", "0123456789abcdef".repeat(9))});
+    let key = json!({"OPENAI_API_KEY": rig::key()});
     fs::write(home.path().join("auth.json"), key.to_string()).unwrap();
     home
 }

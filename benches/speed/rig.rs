@@ -51,8 +51,14 @@ pub fn bare(options: Options) -> (Session, Subscription, Feed) {
     (session, events, feed)
 }
 
+pub fn key() -> String {
+    let characters = ('A'..='Z').chain('a'..='z').chain('0'..='9').cycle().step_by(7);
+    "sk-proj-".chars().chain(characters).take(164).collect()
+}
+
+/// With a login, as every real session has: its key is sought in all that comes in.
 pub fn options(dir: &Path) -> Options {
-    Options::new(dir).home(CodexHome::new(dir))
+    Options::new(dir).home(CodexHome::new(dir)).env("OPENAI_API_KEY", key())
 }
 
 pub async fn until(events: &mut Subscription, matches: impl Fn(&Kind) -> bool) {

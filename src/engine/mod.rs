@@ -55,7 +55,7 @@ impl Engine {
         let Self { terminal, parts, cx } = self;
         cx.now = now;
         // A delta moves no state machine but its turn's, and there can be thousands a second.
-        let is_delta = matches!(&input, Input::Link(message) if message.is_delta());
+        let is_delta = matches!(&input, Input::Link(message) if message.delta().is_some());
         match input {
             input if parts.exit.is_some() => parts.refuse(input, cx),
             Input::Start(setup) => {

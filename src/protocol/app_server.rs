@@ -243,9 +243,12 @@ impl ServerMessage {
         Self { id: id.map(Box::new), method, raw }
     }
 
-    pub fn is_delta(&self) -> bool {
+    pub fn delta(&self) -> Option<&Delta> {
         use Method::{OutputDelta, ReasoningDelta, SummaryDelta, TextDelta};
-        matches!(self.method, TextDelta(_) | SummaryDelta(_) | ReasoningDelta(_) | OutputDelta(_))
+        match &self.method {
+            TextDelta(it) | SummaryDelta(it) | ReasoningDelta(it) | OutputDelta(it) => Some(it),
+            _ => None,
+        }
     }
 
     pub fn raw(&self) -> &[u8] {

@@ -123,7 +123,7 @@ impl Exchange {
                 self.reader.iter_mut().for_each(|reader| reader.read(bytes, &self.secrets, report));
                 if report.wants_events() {
                     self.withheld.extend_from_slice(bytes);
-                    if !self.secrets.may_follow(&self.withheld) {
+                    if self.secrets.begun(&self.withheld) == 0 {
                         self.report_chunk(report);
                     }
                 }

@@ -101,7 +101,7 @@ impl Reader {
                 }
             }
         }
-        if self.withheld.as_ref().is_some_and(|(_, text)| !secrets.may_follow(text.as_bytes())) {
+        if self.withheld.as_ref().is_some_and(|(_, text)| secrets.begun(text.as_bytes()) == 0) {
             self.release(secrets, report);
         }
     }

@@ -14,6 +14,7 @@ use super::clock::Clock;
 use super::driver::Message;
 use super::pty::ToPty;
 use super::secrets::Secrets;
+use super::spelling::Spelling;
 use super::subscription::{Filter, Queue, Reader, Span};
 use crate::engine::{Answer, Command, CommandId, Engine, Inlet, Input, Output, Setup, Watch};
 use crate::event::{Channel, Condition, Event, Kind, Source};
@@ -48,6 +49,7 @@ pub(super) struct Core {
     pub replay: Option<Replaying>,
     /// Set while the session ends, when nothing holds it back.
     pub ending: bool,
+    spelling: Spelling,
     recorder: Option<Recorder>,
     queues: Vec<Arc<Queue>>,
     watch: Watch,
@@ -133,8 +135,17 @@ impl Shared {
         self.rewatch(&mut core, at);
     }
 
+    pub fn handle(&self, core: &mut Core, now: u64, input: Input) {
+        if !core.spelling.concerns(&input, &core.secrets) {
+            return self.run(core, now, input);
+        }
+        for input in core.spelling.pass(input, &core.secrets) {
+            self.run(core, now, input);
+        }
+    }
+
     /// Runs the engine, and then the policy, which so comes before any subscriber.
-    pub fn handle(&self, core: &mut Core, now: u64, mut input: Input) {
+    fn run(&self, core: &mut Core, now: u64, mut input: Input) {
         core.secrets.mask(&mut input);
         let recorded =
             core.recorder.as_mut().map(|recorder| recorder.write(now, &input, &core.engine));

@@ -13,6 +13,7 @@ mod proxied;
 mod pty;
 mod replayed;
 mod secrets;
+mod spelling;
 mod subscription;
 mod warm_up;
 

@@ -31,7 +31,7 @@ impl Secrets {
                     *line = masked.into();
                 }
             }
-            Input::Link(message) => {
+            Input::Link(message) if message.delta().is_none_or(|it| self.are_in(&it.delta)) => {
                 if let Some(masked) = self.masked(message.raw()) {
                     *message = ServerMessage::parse(masked.into());
                 }

@@ -187,6 +187,12 @@ impl Reply {
         )
     }
 
+    /// Sends nothing for this long.
+    pub fn pause(mut self, pause: Duration) -> Self {
+        self.steps.push(Step::Pause(pause));
+        self
+    }
+
     /// Any event of the Responses API.
     pub fn event(mut self, event: Value) -> Self {
         self.steps.push(Step::Event(event));

@@ -57,8 +57,13 @@ async fn identical_approvals_are_told_apart_even_in_a_small_window() {
             let mut live = Live::start(rig.options(source).size(size)).await;
             let turn = live.prompt("ask: echo x >> log ;; echo x >> log ;; echo x >> log").await;
             let mut ids = Vec::new();
-            for _ in 0..3 {
-                ids.push(live.answer("codex.approval", Action::APPROVE).await.id);
+            while ids.len() < 3 {
+                let id = live.watcher.condition("codex.approval").await.unwrap().id;
+                match live.session.answer(&id, Action::APPROVE).await {
+                    // 0.144 can paint its history over a dialog that fills the window.
+                    Err(Error::Stale(_)) if size != Size::default() => {}
+                    answered => ids.push(answered.map(|()| id).unwrap()),
+                }
             }
             ids.dedup();
             assert_eq!(live.finish(turn).await.status, TurnStatus::Completed);
