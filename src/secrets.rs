@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use regex::bytes::Regex;
 use serde_json::Value;
 
 const VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
@@ -13,6 +15,8 @@ const SHORTEST: usize = 20;
 /// The screen wraps a long credential and a stream splits it, so pieces of its end are sought too.
 const PIECE: usize = 16;
 const PIECES: usize = 10;
+/// So much of a credential is no secret yet: `sk-proj-`, or the start of any token.
+pub(crate) const PUBLIC: usize = 8;
 const MASK: &str = "[REDACTED_SECRET]";
 
 /// A Codex home's `auth.json`, or null.
@@ -69,10 +73,6 @@ impl Secrets {
         begun.max().unwrap_or(0)
     }
 
-    pub fn have_piece(&self, piece: &[u8]) -> bool {
-        self.whole.iter().any(|secret| memchr::memmem::find(secret.as_bytes(), piece).is_some())
-    }
-
     /// The text with each credential replaced, or `None` if it has none.
     pub fn masked(&self, text: &[u8]) -> Option<String> {
         let secrets = self.patterns.as_ref().filter(|secrets| secrets.is_match(text))?;
@@ -82,11 +82,28 @@ impl Secrets {
         )
     }
 
-    /// Masks byte for byte, and leaves all other bytes as they are.
-    pub fn blot(&self, bytes: &mut [u8]) {
-        let Some(secrets) = &self.patterns else { return };
-        let found: Vec<_> = secrets.find_iter(&bytes[..]).collect();
-        found.into_iter().for_each(|found| bytes[found.range()].fill(b'*'));
+    /// Masks byte for byte, and leaves all other bytes as they are. Says whether it found any.
+    pub fn blot(&self, bytes: &mut [u8]) -> bool {
+        let Some(secrets) = &self.patterns else { return false };
+        let found: Vec<_> = secrets.find_iter(&bytes[..]).map(|found| found.range()).collect();
+        found.iter().for_each(|found| bytes[found.clone()].fill(b'*'));
+        !found.is_empty()
+    }
+
+    /// Masks each word that is part of a credential, which ordinary short words can be too. So it
+    /// is only for while one is being spelled out, and says whether its end has come.
+    pub fn blot_words(&self, bytes: &mut [u8]) -> bool {
+        static WORD: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*|[\w-][\w.-]*[\w-]")
+                .expect("a valid pattern")
+        });
+        let whole = || self.whole.iter().map(String::as_bytes);
+        let is_part = |word: &[u8]| whole().any(|it| memchr::memmem::find(it, word).is_some());
+        let parts: Vec<_> = WORD.find_iter(bytes).filter(|word| is_part(word.as_bytes())).collect();
+        let has_end = parts.iter().any(|part| whole().any(|it| it.ends_with(part.as_bytes())));
+        let parts: Vec<_> = parts.iter().map(|part| part.range()).collect();
+        parts.into_iter().for_each(|part| bytes[part].fill(b'*'));
+        has_end
     }
 }
 

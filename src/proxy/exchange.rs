@@ -66,7 +66,7 @@ pub(super) struct Exchange {
     received: Option<usize>,
     /// Bytes of the response that may end in the start of a credential.
     withheld: Vec<u8>,
-    /// Set for a request of a user's turn.
+    /// Set for a model's response, if it belongs to a turn or its chunks are reported.
     reader: Option<Reader>,
 }
 
@@ -88,11 +88,13 @@ impl Exchange {
     pub fn new(number: u64, head: Head, mut login: Vec<String>, report: &mut Report) -> Self {
         login.extend(head.credentials());
         let mut reader = None;
-        if report.wants_flows() && head.endpoint == Endpoint::Responses {
+        if head.endpoint == Endpoint::Responses {
             let header = head.headers.get(METADATA).map_or(&[][..], |value| value.as_bytes());
             let metadata: Metadata = serde_json::from_slice(header).unwrap_or_default();
-            reader = metadata.turn().is_ok().then(|| Reader::new(number));
-            report.step(number, Step::Began(metadata));
+            let flow = report.wants_flows().then_some(number);
+            let turn = flow.filter(|_| metadata.turn().is_ok());
+            reader = (turn.is_some() || report.wants_events()).then(|| Reader::new(turn));
+            report.step(flow, Step::Began(metadata));
         }
         let upload = report.wants_events().then(Default::default);
         let secrets = Secrets::new(login);
@@ -209,7 +211,10 @@ impl Exchange {
     }
 
     fn report_chunk(&mut self, report: &mut Report) {
-        let chunk = std::mem::take(&mut self.withheld);
+        let mut chunk = std::mem::take(&mut self.withheld);
+        if self.reader.as_mut().is_some_and(Reader::take_spelled) {
+            self.secrets.blot_words(&mut chunk);
+        }
         if !chunk.is_empty() {
             let ((request_id, path), size) = (self.names(), chunk.len());
             report.event(ProxyEvent::ResponseChunk {

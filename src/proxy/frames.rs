@@ -1,4 +1,4 @@
-//! The body of a turn's response, as frames with no credential in them.
+//! The body of a response, as frames with no credential in them.
 
 use std::num::NonZeroUsize;
 
@@ -7,7 +7,7 @@ use sse_core::{SseDecoder, SseEvent};
 
 use super::observer::Report;
 use crate::protocol::responses::{Failure, Frame, Place};
-use crate::secrets::Secrets;
+use crate::secrets::{PUBLIC, Secrets};
 use crate::source::proxy::Step;
 
 /// The largest frame that is read. One can hold a generated image.
@@ -16,10 +16,11 @@ const MAX_FRAME: NonZeroUsize = NonZeroUsize::new(64 << 20).unwrap();
 const MAX_ERROR: usize = 64 << 10;
 
 pub(super) struct Reader {
-    flow: u64,
+    flow: Option<u64>,
     body: Body,
     /// A delta that may end in the start of a credential, which a model writes in many pieces.
     withheld: Option<(Place, String)>,
+    has_spelled: bool,
 }
 
 enum Body {
@@ -29,8 +30,14 @@ enum Body {
 }
 
 impl Reader {
-    pub fn new(flow: u64) -> Self {
-        Self { flow, body: Body::Unread, withheld: None }
+    pub fn new(flow: Option<u64>) -> Self {
+        Self { flow, body: Body::Unread, withheld: None, has_spelled: false }
+    }
+
+    /// Whether the bytes since the last call may hold pieces of a credential.
+    pub fn take_spelled(&mut self) -> bool {
+        let goes_on = self.has_spelled && self.withheld.is_some();
+        std::mem::replace(&mut self.has_spelled, goes_on)
     }
 
     pub fn begin(&mut self, status: StatusCode, headers: &HeaderMap, report: &mut Report) {
@@ -101,15 +108,17 @@ impl Reader {
                 }
             }
         }
-        if self.withheld.as_ref().is_some_and(|(_, text)| secrets.begun(text.as_bytes()) == 0) {
-            self.release(secrets, report);
+        match self.withheld.as_ref().map(|(_, text)| secrets.begun(text.as_bytes())) {
+            Some(0) => self.release(secrets, report),
+            begun => self.has_spelled |= begun > Some(PUBLIC),
         }
     }
 
     fn release(&mut self, secrets: &Secrets, report: &mut Report) {
         if let Some((place, text)) = self.withheld.take() {
-            let text = secrets.masked(text.as_bytes()).unwrap_or(text);
-            report.frame(self.flow, Frame::Delta(place, text));
+            let masked = secrets.masked(text.as_bytes());
+            self.has_spelled |= masked.is_some();
+            report.frame(self.flow, Frame::Delta(place, masked.unwrap_or(text)));
         }
     }
 }

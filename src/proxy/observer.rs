@@ -153,13 +153,14 @@ impl Report {
         }
     }
 
-    pub fn step(&mut self, flow: u64, step: Step) {
-        self.traffic.push(Traffic(flow, step));
+    /// A request that belongs to no turn has no flow.
+    pub fn step(&mut self, flow: Option<u64>, step: Step) {
+        self.traffic.extend(flow.map(|flow| Traffic(flow, step)));
     }
 
-    pub fn frame(&mut self, flow: u64, frame: Frame) {
+    pub fn frame(&mut self, flow: Option<u64>, frame: Frame) {
         match self.traffic.last_mut() {
-            Some(Traffic(last, Step::Frames(frames))) if *last == flow => frames.push(frame),
+            Some(Traffic(last, Step::Frames(frames))) if Some(*last) == flow => frames.push(frame),
             _ => self.step(flow, Step::Frames(vec![frame])),
         }
     }

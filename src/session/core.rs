@@ -146,10 +146,11 @@ impl Shared {
 
     /// Runs the engine, and then the policy, which so comes before any subscriber.
     fn run(&self, core: &mut Core, now: u64, mut input: Input) {
-        core.secrets.mask(&mut input);
+        core.spelling.is_exposed |= core.secrets.mask(&mut input);
+        let may_spell = core.spelling.is_exposed && matches!(input, Input::Pty(_));
         let recorded =
             core.recorder.as_mut().map(|recorder| recorder.write(now, &input, &core.engine));
-        let Core { engine, pty, link, queues, blocked, calls, .. } = core;
+        let Core { engine, pty, link, queues, blocked, calls, spelling, .. } = core;
         let (mut raised, mut typed, listeners) = (Vec::new(), String::new(), queues.len());
 
         for output in engine.handle(now, input) {
@@ -157,12 +158,20 @@ impl Shared {
                 Output::Event(event) => {
                     let event = Arc::new(event);
                     queues.retain(|queue| queue.push(&event));
+                    if matches!(event.kind, Kind::TurnStarted { .. })
+                        && event.channel == Channel::Semantic
+                    {
+                        spelling.is_painting = false;
+                    }
                     if let Kind::Conditions { conditions } = &event.kind {
                         tracing::debug!(kinds = ?conditions.iter().map(Condition::kind).collect::<Vec<_>>(), "conditions");
                         *blocked = (!conditions.is_empty()).then_some(event);
                     }
                 }
-                Output::Keys(keys) => typed += &keys,
+                Output::Keys(keys) => {
+                    spelling.is_painting = false;
+                    typed += &keys;
+                }
                 Output::QueryReply(reply) if !self.options.real_terminal => typed += &reply,
                 Output::QueryReply(_) => {}
                 Output::Link(message) => link.iter().for_each(|link| link.send(message.clone())),
@@ -170,6 +179,9 @@ impl Shared {
                 Output::Raised(condition) => raised.push(condition),
                 Output::Rollout(errand) => self.tell(Message::Errand(errand)),
             }
+        }
+        if may_spell {
+            spelling.look(&mut engine.terminal, &core.secrets);
         }
         if let Some(pty) = pty.as_ref().filter(|_| !typed.is_empty()) {
             let _ = pty.send(ToPty::Write(typed.into()));

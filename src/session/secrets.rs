@@ -20,23 +20,22 @@ impl Secrets {
         }
     }
 
-    /// The proxy masks its own inputs, since it also knows what each request carries.
-    pub fn mask(&self, input: &mut Input) {
+    /// Says whether it found any. The proxy masks its own inputs, since it also knows what each
+    /// request carries.
+    pub fn mask(&self, input: &mut Input) -> bool {
         match input {
             // Cell for cell, or the screen would shift.
             Input::Pty(bytes) => self.blot(bytes),
             Input::Rollout(line) => {
-                if let Some(Ok(masked)) = self.masked(line.raw().as_bytes()).map(RolloutLine::parse)
-                {
-                    *line = masked.into();
-                }
+                let masked = self.masked(line.raw().as_bytes());
+                let masked = masked.and_then(|masked| RolloutLine::parse(masked).ok());
+                masked.map(|masked| *line = masked.into()).is_some()
             }
             Input::Link(message) if message.delta().is_none_or(|it| self.are_in(&it.delta)) => {
-                if let Some(masked) = self.masked(message.raw()) {
-                    *message = ServerMessage::parse(masked.into());
-                }
+                let masked = self.masked(message.raw());
+                masked.map(|masked| *message = ServerMessage::parse(masked.into())).is_some()
             }
-            _ => {}
+            _ => false,
         }
     }
 }

@@ -1,31 +1,30 @@
-//! A credential that comes over the link in pieces, as a model writes one.
+//! A credential that comes in pieces, as a model writes one: over the link, and on screen.
 
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
 use serde_json::Value;
 
 use super::Secrets;
 use crate::engine::Input;
-use crate::protocol::ThreadId;
 use crate::protocol::app_server::{Delta, Method, ServerMessage};
-
-/// So much of a credential is no secret yet: `sk-proj-`, or the start of any token.
-const PUBLIC: usize = 8;
+use crate::secrets::PUBLIC;
+use crate::terminal::{Terminal, Window};
 
 #[derive(Debug, Default)]
 pub(super) struct Spelling {
     /// For each item, the deltas that end in what may be the start of a credential, and their text.
     held: Vec<(Vec<ServerMessage>, String)>,
-    /// The thread whose last turn has spelled one, which the TUI then paints in pieces too.
-    painted: Option<ThreadId>,
+    /// Set once a credential has come in whole, and so may be known to the model.
+    pub is_exposed: bool,
+    /// The most of a credential that a row of the screen ends in.
+    shown: usize,
+    /// Whether the TUI is painting one. It is over with the credential's end, a key or a new turn.
+    pub is_painting: bool,
 }
 
 impl Spelling {
     /// Whether an input must go through [`Self::pass`].
     pub fn concerns(&self, input: &Input, secrets: &Secrets) -> bool {
         let opens = |delta: &Delta| secrets.begun(delta.delta.as_bytes()) > 0;
-        self.painted.is_some()
+        self.is_painting
             || !self.held.is_empty()
             || matches!(input, Input::Link(message) if message.delta().is_some_and(opens))
     }
@@ -34,16 +33,12 @@ impl Spelling {
     pub fn pass(&mut self, mut input: Input, secrets: &Secrets) -> Vec<Input> {
         let is_last = matches!(input, Input::Exit(_));
         let ended = match &mut input {
-            Input::Pty(bytes) if self.painted.is_some() => {
-                blot_pieces(bytes, secrets);
+            Input::Pty(bytes) if self.is_painting => {
+                self.is_painting = !secrets.blot_words(bytes);
                 None
             }
             Input::Link(message) => match &message.method {
                 _ if message.delta().is_some() => return self.delta(message.clone(), secrets),
-                Method::TurnStarted { thread_id, .. } => {
-                    self.painted.take_if(|thread| thread == thread_id);
-                    None
-                }
                 Method::ItemCompleted(event) => Some(&event.thread_id),
                 Method::TurnCompleted { thread_id, .. } | Method::Error { thread_id, .. } => {
                     Some(thread_id)
@@ -61,6 +56,14 @@ impl Spelling {
         inputs
     }
 
+    /// Without the link, the only sign is the start of a credential that grows on screen.
+    pub fn look(&mut self, terminal: &mut Terminal, secrets: &Secrets) {
+        let text = terminal.plain(Window::Viewport);
+        let shown = text.lines().map(|row| secrets.begun(row.as_bytes())).max().unwrap_or(0);
+        let before = std::mem::replace(&mut self.shown, shown);
+        self.is_painting |= shown > PUBLIC && (1..shown).contains(&before);
+    }
+
     fn delta(&mut self, message: ServerMessage, secrets: &Secrets) -> Vec<Input> {
         let Some(delta) = message.delta() else { return Vec::new() };
         let is_same = |(held, _): &(Vec<ServerMessage>, _)| {
@@ -71,9 +74,7 @@ impl Spelling {
         let (mut held, mut text) = at.map(|at| self.held.remove(at)).unwrap_or_default();
         text.push_str(&delta.delta);
         let begun = secrets.begun(text.as_bytes());
-        if begun > PUBLIC {
-            self.painted = Some(delta.thread_id.clone());
-        }
+        self.is_painting |= begun > PUBLIC;
         held.push(message);
         if begun == 0 {
             return release((held, text), secrets);
@@ -91,15 +92,4 @@ fn release((mut held, text): (Vec<ServerMessage>, String), secrets: &Secrets) ->
         held = vec![ServerMessage::parse(message.to_string().into())];
     }
     held.into_iter().map(Input::Link).collect()
-}
-
-/// Masks each printed word that is part of a credential.
-fn blot_pieces(bytes: &mut [u8], secrets: &Secrets) {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*|[\w.-]{2,}")
-            .expect("a valid pattern")
-    });
-    let pieces = TOKEN.find_iter(bytes).filter(|word| secrets.have_piece(word.as_bytes()));
-    let pieces: Vec<_> = pieces.map(|piece| piece.range()).collect();
-    pieces.into_iter().for_each(|piece| bytes[piece].fill(b'*'));
 }

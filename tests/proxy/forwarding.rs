@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use codex_headless::proxy::ResponsesProxy;
 use serde_json::{Value, json};
 
-use crate::support::{KEY, STREAM, Site, lines, request};
+use crate::support::{KEY, STREAM, Site, lines, request, sse};
 
 const EMPTY: &str = "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
@@ -65,6 +65,33 @@ async fn bodies_and_credentials_stream_through_and_no_event_holds_a_credential()
     let all = Value::from(events).to_string();
     assert!(!all.contains(KEY) && !all.contains("hidden"), "{all}");
     assert_eq!(site.file("events").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[tokio::test]
+async fn raw_chunks_do_not_add_up_to_a_key_that_the_model_spells_out() {
+    let site = Site::new().await;
+    let (proxy, url) = site.proxy().await;
+    let delta = |text: &str| json!({"type": "response.output_text.delta", "delta": text});
+    let pieces = KEY.as_bytes().chunks(4).map(|piece| str::from_utf8(piece).unwrap());
+    let stream = sse(&pieces.chain([" ", "abc"]).map(delta).collect::<Vec<_>>());
+    let login = format!("authorization: Bearer {KEY}\r\n");
+    let mut client = request(&url, "POST /v1/responses", &login).await;
+    let mut upstream = site.accept().await;
+    upstream.send(STREAM).await;
+    for frame in stream.split_inclusive("\n\n") {
+        upstream.chunks(frame, usize::MAX).await;
+        client.until(frame).await;
+    }
+    upstream.send("0\r\n\r\n").await;
+    client.rest().await;
+    proxy.stop().await;
+
+    let events = lines(site.file("events"));
+    let chunks = events.iter().filter(|event| event["kind"] == "response-chunk");
+    let raw: String = chunks.map(|event| decoded(&event["chunk"]["_buffer_b64"])).collect();
+    let frames = raw.lines().filter_map(|line| line.strip_prefix("data: ")?.parse::<Value>().ok());
+    let text: String = frames.map(|frame| frame["delta"].as_str().unwrap().to_owned()).collect();
+    assert_eq!(text, format!("{}{} abc", &KEY[..8], "*".repeat(KEY.len() - 8)));
 }
 
 #[tokio::test]
