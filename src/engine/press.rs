@@ -11,6 +11,7 @@ use crate::tui::{Choice, Dialog};
 const UP: &str = "\x1b[A";
 const DOWN: &str = "\x1b[B";
 /// Codex drops keys that arrive as a start-up dialog opens, so an arrow is repeated after this long.
+/// It can also leave one unread, and then quits unless more input comes within a second.
 const REPEAT: u64 = 400;
 const GIVE_UP: u64 = 20_000;
 

@@ -103,12 +103,13 @@ async fn a_prompt_waits_out_the_trust_dialog() {
     }
 }
 
-/// Codex drops keys that come as a start-up dialog opens.
+/// Codex drops a key that comes as a start-up dialog opens. It can also leave it unread, and then
+/// quits unless more input comes within a second: hence the empty pastes.
 async fn press_until(live: &mut crate::rig::Live, key: &str, shown: &str) {
-    for _ in 0..30 {
-        live.session.write(key).unwrap();
+    for round in 0..240 {
+        live.session.write(if round % 8 == 0 { key } else { "\x1b[200~\x1b[201~" }).unwrap();
         let mut brief = codex_headless::testing::Watcher::new(&live.session)
-            .patience(std::time::Duration::from_secs(2));
+            .patience(std::time::Duration::from_millis(250));
         if brief.screen(shown).await.is_ok() {
             return;
         }
