@@ -36,6 +36,11 @@ struct Cli {
 }
 
 const AFTER_HELP: &str = "\
+Examples:
+  codex-headless demo
+  codex-headless run \"Summarize the README\"
+  codex-headless wrap --policy policy.toml
+
 Exit status:
   0 done    1 a turn failed or was interrupted    2 bad usage or input
   3 blocked by a dialog that nothing answers      4 timed out

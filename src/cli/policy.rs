@@ -15,6 +15,13 @@ pub enum Command {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("request").required(true))]
+#[command(
+    override_usage = "codex-headless policy check [OPTIONS] <FILE> \
+                      <--edit <PATH>|--host <HOST>|-- <SCRIPT>...>",
+    after_help = "Examples:
+  codex-headless policy check policy.toml -- 'git status && ls'
+  codex-headless policy check policy.toml --edit src/main.rs"
+)]
 pub struct Check {
     /// The policy file
     file: PathBuf,

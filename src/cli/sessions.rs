@@ -9,6 +9,9 @@ use super::show::{local_time, one_line};
 use super::{Failure, output};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  codex-headless sessions --cwd . --limit 10
+  codex-headless sessions --json --archived")]
 pub struct Args {
     /// Print a JSON object a line
     #[arg(long)]

@@ -16,6 +16,9 @@ const BRIEF_LINES: usize = 10;
 const BRIEF_CHARS: usize = 200;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  codex-headless show last --markdown > transcript.md
+  codex-headless show 01a2d615-996f --json --follow")]
 pub struct Args {
     /// A session's id, a unique prefix of one, a rollout file, or "last"
     #[arg(value_name = "ID|FILE")]
