@@ -171,7 +171,12 @@ impl Pump {
             self.outbox.send([&self.prefix, &*self.selection.json(&event), "}}"].concat()).await;
         }
         if !event.is_verbose() {
-            self.log.send_modify(|log| log.keep(event));
+            // Only the end of a turn is waited for.
+            let ends_turn = matches!(event.kind, Kind::TurnCompleted(_));
+            self.log.send_if_modified(|log| {
+                log.keep(event);
+                ends_turn
+            });
         }
     }
 }
