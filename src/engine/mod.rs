@@ -13,8 +13,12 @@ mod properties;
 mod readiness;
 mod screen;
 mod silence;
+#[cfg(test)]
+mod slow_start;
 mod state;
 mod submit;
+#[cfg(test)]
+mod test_run;
 mod text;
 mod turn;
 mod turns;

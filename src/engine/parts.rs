@@ -52,7 +52,7 @@ impl Parts {
         Self {
             source: setup.source,
             screen: Screen::new(setup.snapshot_interval_ms),
-            readiness: Readiness::default(),
+            readiness: Readiness::new(setup.source == Source::Link),
             binding: Binding::default(),
             turns: Turns::new(setup.source, now),
             conditions: Conditions::new(setup.source == Source::Link),

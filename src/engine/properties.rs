@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::{Value, json};
 
+use super::test_run::Run;
 use super::*;
 use crate::event::{Event, Source, TurnStatus};
 use crate::protocol::CallId;
@@ -111,31 +112,6 @@ fn accounts(id: &str, truth: &Truth) -> [Vec<Input>; 2] {
         if truth.status == TurnStatus::Interrupted { "turn_aborted" } else { "task_complete" };
     written.push(rollout("event_msg", json!({"type": end, "turn_id": id, "error": error})));
     [live, written]
-}
-
-#[derive(Default)]
-struct Run {
-    engine: Engine,
-    now: u64,
-    events: Vec<Event>,
-}
-
-impl Run {
-    fn take(&mut self, input: Input) {
-        self.events.extend(self.engine.handle(self.now, input).filter_map(|output| match output {
-            Output::Event(event) => Some(event),
-            _ => None,
-        }));
-    }
-
-    fn wait(&mut self, time: u64) {
-        let until = self.now + time;
-        while let Some(due) = self.engine.deadline().filter(|due| *due <= until) {
-            self.now = due.max(self.now + 1);
-            self.take(Input::Tick);
-        }
-        self.now = self.now.max(until);
-    }
 }
 
 /// Each source stops for good after its number of inputs in `cut`.

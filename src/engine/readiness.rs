@@ -7,14 +7,18 @@ use crate::event::ConditionState;
 /// How long a composer must stand before it counts, where nothing else tells: the title can be
 /// turned off.
 const UNTITLED: u64 = 5000;
+/// The same on the link, which does tell, however slow its server is to start.
+const UNLINKED: u64 = 60_000;
 /// The same under a title that lacks only the thread's id, which old releases cannot show.
 const UNNAMED: u64 = 500;
-/// How long after the link the TUI may know its thread, where no title tells.
+/// How long after the link or its first title the TUI may know its thread, where no title tells.
 const SETTLE: u64 = 500;
 
 #[derive(Debug, Default)]
 pub(super) struct Readiness {
     stage: Stage,
+    linked: bool,
+    titled: bool,
     /// Whether the trust dialog has been shown.
     asked_trust: bool,
     /// The frame that was on screen when start-up was seen to be over. It has a stand-in composer.
@@ -46,6 +50,10 @@ pub(super) enum Change {
 }
 
 impl Readiness {
+    pub fn new(linked: bool) -> Self {
+        Self { linked, ..Self::default() }
+    }
+
     pub fn is_ready(&self) -> bool {
         self.stage == Stage::Ready
     }
@@ -86,6 +94,9 @@ impl Readiness {
         cx: &Context,
     ) -> Option<Change> {
         self.unsettled.take_if(|until| cx.is_due(*until));
+        if screen.title.is_set && !std::mem::replace(&mut self.titled, true) {
+            self.unsettled = Some(cx.now + SETTLE);
+        }
         if let Some(dialog) = screen.view.dialog() {
             self.asked_trust |= matches!(dialog.state, ConditionState::Trust(_));
         }
@@ -102,11 +113,12 @@ impl Readiness {
                 (Stage::Renewing { until: cx.now + 2 * UNTITLED }, Some(Change::Renew))
             }
             (Stage::Painted { until }, _) if !configured && !cx.is_due(*until) => {
-                let soon = screen.title.awaits_thread.then_some(cx.now + UNNAMED);
+                let soon = (screen.title.awaits_thread && !self.linked).then_some(cx.now + UNNAMED);
                 (Stage::Painted { until: soon.map_or(*until, |soon| soon.min(*until)) }, None)
             }
             (Stage::Starting, _) if !configured => {
-                (Stage::Painted { until: cx.now + UNTITLED }, None)
+                let patience = if self.linked { UNLINKED } else { UNTITLED };
+                (Stage::Painted { until: cx.now + patience }, None)
             }
             _ => {
                 self.unsettled = screen.title.thread_prefix.is_none().then_some(cx.now + SETTLE);

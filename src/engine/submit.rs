@@ -293,6 +293,7 @@ impl Submitter {
             }
             Stage::Pressed { again, .. } if cx.is_due(again) => Some(job.press(composer, cx)),
             Stage::Probing { from, .. } if composer.cursor.1 == from => Some(stage),
+            Stage::Probing { .. } if job.delivery == Delivery::Slash && !now.settled => Some(stage),
             // An idle Codex that has dropped the key is still starting.
             Stage::Probing { column, .. } if composer.cursor.1 > column && !now.working => {
                 Some(job.press(composer, cx))

@@ -5,9 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use codex_headless::event::{Action, Kind, Source, Subject, TurnStatus};
 use codex_headless::policy::{Decision, Policy, Verdict};
 use codex_headless::protocol::rollout::{RolloutItem, RolloutLine};
-use codex_headless::terminal::Window;
 use codex_headless::testing::Reply;
-use codex_headless::{Error, Filter, Options, Session};
+use codex_headless::{Error, Options, Session};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -345,18 +344,13 @@ async fn a_command_is_not_left_with_a_codex_that_is_still_starting() {
     let Some(mut live) = linked(&rig, |options| options).await else { return };
     let (session, server) = (live.session.clone(), rig.pid_of("app-server --listen"));
     kill(server, Signal::STOP);
-    let mut frames = session.subscribe_with(Filter::all());
-    let tried_twice = async {
-        let end_of_two_probes = "› /nosuch   ".chars().count() as u16;
-        while session.with_terminal(|t| t.cursor()).is_none_or(|(_, at)| at < end_of_two_probes) {
-            assert!(!session.screen(Window::Viewport).contains("Waiting for startup"));
-            frames.next().await.unwrap();
-        }
-    };
-    tokio::select! {
-        entered = session.slash("/nosuch") => panic!("{entered:?}"),
-        tried = live.watcher.within("two tries", tried_twice) => tried.unwrap(),
-    }
+    let entered = tokio::spawn(async move { session.slash("/nosuch").await });
+    live.watcher.screen("›").await.unwrap();
     kill(server, Signal::CONT);
+    let entered = live.watcher.within("the refusal", entered).await.unwrap().unwrap();
+    assert!(
+        matches!(&entered, Err(Error::Unconfirmed(why)) if why.contains("does not know")),
+        "{entered:?}"
+    );
     live.stop().await;
 }
