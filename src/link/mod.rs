@@ -6,6 +6,7 @@ mod sieve;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 use tokio::net::UnixListener;
@@ -14,6 +15,9 @@ use tokio::task::JoinSet;
 use crate::engine::Inlet;
 use crate::platform::{self, Process};
 pub(crate) use relay::Answers;
+
+/// How long the app-server may take to start.
+const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Everything ends when this is dropped.
 #[derive(Debug)]
@@ -39,6 +43,21 @@ impl Link {
         let mut relay = JoinSet::new();
         relay.spawn(relay::serve(listener, upstream, answers.clone(), inlet));
         Ok(Self { _relay: relay, server, answers, errors: errors.into(), dir })
+    }
+
+    /// Waits until the app-server listens or has exited. It first indexes any history that is new
+    /// to it, which can take longer than the 10 s for which the TUI would wait.
+    pub async fn listening(&self) {
+        let (socket, start) = (self.dir.path().join("server"), Instant::now());
+        let appears = async {
+            while !socket.exists() && start.elapsed() < PATIENCE {
+                tokio::time::sleep(start.elapsed() / 64).await;
+            }
+        };
+        tokio::select! {
+            () = appears => {}
+            _ = self.server.exited() => {}
+        }
     }
 
     /// The value for the TUI's `--remote`.

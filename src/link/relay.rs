@@ -68,7 +68,7 @@ async fn relay(
         .max_message_size(limit)
         .max_frame_size(limit);
     let (mut to_tui, from_tui) = accept_async_with_config(tui, Some(config)).await?.split();
-    // The server starts beside the TUI. If it dies instead, the session ends and this with it.
+    // If the server has died, the session ends with that cause, and this with it.
     let server = loop {
         match UnixStream::connect(upstream).await {
             Ok(server) => break server,

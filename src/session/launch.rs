@@ -96,6 +96,7 @@ pub(super) async fn prepare(shared: &Arc<Shared>) -> Result<(Launch, Backend), E
             server.args(args).envs(launch.env.clone()).current_dir(&launch.cwd);
             let link = Link::start(server, shared.clone())
                 .map_err(Error::io("start Codex's app-server"))?;
+            link.listening().await;
             // Without `-C` the TUI would skip the trust dialog.
             launch.args.extend([
                 "--remote".into(),

@@ -19,7 +19,7 @@ mod warm_up;
 
 use std::sync::{Arc, Mutex, Weak};
 
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 pub(crate) use clock::Clock;
 pub use launch::Launch;
@@ -64,6 +64,8 @@ pub struct Session {
 struct Owner {
     shared: Arc<Shared>,
     stage: Mutex<Stage>,
+    /// Cuts short a start that still waits for Codex.
+    stopping: Notify,
     /// What a start plays in Codex's place.
     recording: Mutex<Option<Recording>>,
 }
@@ -94,6 +96,7 @@ impl Session {
             owner: Arc::new(Owner {
                 shared: shared.clone(),
                 stage: Mutex::new(Stage::Inert(messages)),
+                stopping: Notify::new(),
                 recording: Mutex::default(),
             }),
             shared,
@@ -148,7 +151,12 @@ impl Session {
         let messages = self.leave_inert()?;
         // If this fails or is cancelled, subscribers and later calls learn that the session is over.
         let last = driver::Last::new(self.shared.clone());
-        let (launch, backend) = launch::prepare(&self.shared).await?;
+        let (launch, backend) = tokio::select! {
+            prepared = launch::prepare(&self.shared) => prepared?,
+            () = self.owner.stopping.notified() => {
+                return Err(Error::Exited("the session was stopped".into()));
+            }
+        };
         self.drive(backend, messages, last);
         Ok(launch)
     }
@@ -211,6 +219,7 @@ impl Session {
     /// Ends the session. A managed Codex has its turn interrupted, and is ended with all that it
     /// started; a host's is left as it is.
     pub async fn stop(&self) {
+        self.owner.stopping.notify_one();
         let is_managed =
             matches!(&*lock(&self.owner.stage), Stage::Running(codex) if codex.strong_count() > 0);
         if is_managed {

@@ -354,3 +354,37 @@ async fn a_command_is_not_left_with_a_codex_that_is_still_starting() {
     );
     live.stop().await;
 }
+
+#[tokio::test]
+async fn a_start_waits_for_a_slow_server_unless_it_is_stopped() {
+    let rig = Rig::new();
+    let (slow, gate) = (rig.file("slow-codex"), rig.file("gate"));
+    let script = format!(
+        "#!/bin/sh\ncase $* in *--listen*) cat gate;; esac\nexec '{}' \"$@\"\n",
+        codex().display()
+    );
+    // Written by another process, since one that forks beside it would keep the file busy.
+    let make = "mkfifo gate && printf %s \"$0\" > slow-codex && chmod +x slow-codex";
+    let mut shell = std::process::Command::new("sh");
+    assert!(
+        shell.args(["-c", make, &script]).current_dir(rig.file("")).status().unwrap().success()
+    );
+    for stops in [false, true] {
+        let mut live = Live::new(rig.sandbox.options(&slow));
+        let (session, gate) = (live.session.clone(), gate.clone());
+        let start = tokio::spawn(async move { session.start().await });
+        if version().supports_link() {
+            let held = tokio::task::spawn_blocking(|| std::fs::File::create(gate).unwrap());
+            let _held = live.watcher.within("the server", held).await.unwrap();
+            assert!(!start.is_finished());
+            if stops {
+                live.watcher.within("the stop", live.session.stop()).await.unwrap();
+                assert!(matches!(start.await.unwrap(), Err(Error::Exited(_))));
+                return eventually("no process is left", || rig.processes().is_empty());
+            }
+        }
+        start.await.unwrap().unwrap();
+        assert_eq!(live.turn("say: late").await.full_text, "late");
+        live.stop().await;
+    }
+}

@@ -99,7 +99,13 @@ impl Rig {
     }
 
     pub fn pid_of(&self, command: &str) -> i32 {
-        self.processes().iter().find(|(_, line)| line.contains(command)).unwrap().0
+        // A process has no environment to read until its program is loaded.
+        let mut found = None;
+        eventually(command, || {
+            found = self.processes().into_iter().find(|(_, line)| line.contains(command));
+            found.is_some()
+        });
+        found.unwrap().0
     }
 }
 
