@@ -46,11 +46,8 @@ pub fn printed(runner: Runner, count: usize) -> Cost {
     front.cost(ends.join().unwrap().elapsed())
 }
 
-/// The socket of an address, once the stand-in's app-server is behind it.
 fn relay(address: &str) -> String {
-    let socket = address.strip_prefix("unix://").unwrap();
-    rig::once_there(&Path::new(socket).with_file_name("server"), Path::read_link);
-    socket.into()
+    address.strip_prefix("unix://").unwrap().into()
 }
 
 /// Plays the server and the TUI on a thread of their own, and gives the time of the first delta.

@@ -50,7 +50,7 @@ impl Link {
     pub async fn listening(&self) {
         let (socket, start) = (self.dir.path().join("server"), Instant::now());
         let appears = async {
-            while !socket.exists() && start.elapsed() < PATIENCE {
+            while socket.symlink_metadata().is_err() && start.elapsed() < PATIENCE {
                 tokio::time::sleep(start.elapsed() / 64).await;
             }
         };

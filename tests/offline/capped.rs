@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -19,15 +18,20 @@ struct Run {
     events: io::Lines<BufReader<ChildStdout>>,
     /// Those that the TUI would have had.
     args: String,
-    _home: tempfile::TempDir,
+    home: tempfile::TempDir,
 }
 
 impl Run {
     fn start(args: &[&str]) -> Self {
         let home = tempfile::tempdir().unwrap();
         let (codex, pipe) = (home.path().join("codex"), home.path().join("args"));
-        let script = "#!/bin/sh\ncase $1 in --version) exit;; app-server) ;; *) echo \"$@\" >args;; \
-                      esac\nexec sleep 600";
+        let script = r#"#!/bin/sh
+            case $1 in
+            --version) exit;;
+            app-server) ln -s "$PWD/server" "${3#unix://}";;
+            *) echo "$@" >args;;
+            esac
+            exec sleep 600"#;
         fs::write(&codex, script).unwrap();
         fs::set_permissions(&codex, PermissionsExt::from_mode(0o755)).unwrap();
         assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
@@ -44,7 +48,7 @@ impl Run {
         command.current_dir(&home).env("CODEX_HOME", home.path()).env("NO_PROXY", "127.0.0.1");
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
         let events = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self { child, events, args: fs::read_to_string(pipe).unwrap(), _home: home }
+        Self { child, events, args: fs::read_to_string(pipe).unwrap(), home }
     }
 
     #[track_caller]
@@ -65,7 +69,7 @@ impl Drop for Run {
 fn an_endless_message_ends_its_connection_of_the_link() {
     let mut run = Run::start(&[]);
     let relay = run.args.split(' ').find_map(|arg| arg.strip_prefix("unix://")).unwrap();
-    let server = UnixListener::bind(Path::new(relay).with_file_name("server")).unwrap();
+    let server = UnixListener::bind(run.home.path().join("server")).unwrap();
     let _tui = tungstenite::client("ws://localhost/", UnixStream::connect(relay).unwrap()).unwrap();
     let mut server = tungstenite::accept(server.accept().unwrap().0).unwrap();
     // Frames of 1 MiB: one that begins a binary message, then those that continue it.
