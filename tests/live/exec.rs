@@ -61,8 +61,9 @@ fn assert_streams_agree(rig: &Rig, sources: &[Source], prompts: &[(&str, &str)],
         let mut command = Command::new(codex());
         command.args(["exec", "--json", "--skip-git-repo-check"]).args(args).arg(prompt);
         command.envs(rig.sandbox.env()).current_dir(rig.sandbox.project());
-        let real = Ran::from(command.output().unwrap());
-        assert!(real.stdout.contains(sign), "{real:?}");
+        // On a busy machine, the `exec` of 0.144.3 sometimes loses the output of a quick command.
+        let tries = std::iter::repeat_with(|| Ran::from(command.output().unwrap()));
+        let real = tries.take(5).find(|real| real.stdout.contains(sign)).expect(prompt);
         for &source in sources {
             let ours = ["run", "--format", "exec", "--source", &name(source), prompt, "--"];
             let ours = rig.run(&[&ours, args].concat());
@@ -78,7 +79,7 @@ fn the_projection_agrees_with_codex_exec() {
         ("say: hello there", "agent_message"),
         ("think: hard", "\"reasoning\""),
         ("run: echo \"it's\" $((1 + 1))", "it's 2"),
-        ("run: echo no >&2; exit 3", "\"exit_code\":3"),
+        ("run: echo no >&2; exit 3", r#"no\n","exit_code":3"#),
         ("patch: new.txt", "file_change"),
         ("fail: context_length_exceeded", "turn.failed"),
     ];
