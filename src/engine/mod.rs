@@ -11,6 +11,7 @@ mod press;
 #[cfg(test)]
 mod properties;
 mod readiness;
+mod retraction;
 mod screen;
 mod silence;
 #[cfg(test)]
@@ -88,7 +89,7 @@ impl Engine {
             if parts.conditions.is_judging(cx) && !terminal.is_painting() {
                 parts.screen.frame(terminal, cx);
             }
-            parts.advance(cx);
+            parts.advance(terminal, cx);
             if parts.binding.is_due(cx) {
                 let text = terminal.plain(Window::Recent(200));
                 parts.binding.search(parts.submitter.unconfirmed(), &parts.screen, text, cx);

@@ -8,6 +8,7 @@ use super::conditions::Conditions;
 use super::interrupt::Interrupter;
 use super::io::{Cause, Command, CommandId, Context, Delivery, Errand, Exit, Input, Output, Setup};
 use super::readiness::{Change, Readiness};
+use super::retraction::Retraction;
 use super::screen::Screen;
 use super::silence::{Alarm, UNENDED, UNREADABLE};
 use super::submit::{Situation, Submitter};
@@ -20,6 +21,7 @@ use crate::source::link::{Heard, LinkSource};
 use crate::source::proxy::{Findings, ProxySource};
 use crate::source::rollout::RolloutSource;
 use crate::source::{Ending, Observation, committed};
+use crate::terminal::Terminal;
 use crate::tui::View;
 
 #[derive(Debug)]
@@ -32,6 +34,7 @@ pub(super) struct Parts {
     pub conditions: Conditions,
     pub submitter: Submitter,
     interrupter: Interrupter,
+    retraction: Retraction,
     link: LinkSource,
     proxy: ProxySource,
     rollout: RolloutSource,
@@ -58,6 +61,7 @@ impl Parts {
             conditions: Conditions::new(setup.source == Source::Link),
             submitter: Submitter::default(),
             interrupter: Interrupter::default(),
+            retraction: Retraction::default(),
             link: LinkSource::default(),
             proxy: ProxySource::default(),
             rollout: RolloutSource::default(),
@@ -255,7 +259,7 @@ impl Parts {
     }
 
     /// Runs after each input.
-    pub fn advance(&mut self, cx: &mut Context) {
+    pub fn advance(&mut self, terminal: &Terminal, cx: &mut Context) {
         let found = self.proxy.advance(self.binding.bound.as_ref().map(|(id, _)| id), cx.now);
         self.take_findings(found, cx);
         let from = cx.out.len();
@@ -266,6 +270,9 @@ impl Parts {
         self.conditions.press(self.screen.view.dialog(), cx);
         let working = self.is_working();
         self.interrupter.advance(working, &self.turns, &self.screen, self.link.thread.as_ref(), cx);
+        if self.source != Source::Link {
+            self.retraction.advance(self.screen.view.composer(), terminal, cx);
+        }
         let was_unconfirmed = self.submitter.unconfirmed().is_some();
         let mut submitter = std::mem::take(&mut self.submitter);
         submitter.advance(self.situation(), cx);
@@ -302,7 +309,7 @@ impl Parts {
     fn situation(&self) -> Situation<'_> {
         Situation {
             screen: &self.screen,
-            ready: self.readiness.is_ready(),
+            ready: self.readiness.is_ready() && self.retraction.until.is_none(),
             settled: self.readiness.is_settled(),
             renewing: self.readiness.is_renewing(),
             turn_open: self.turns.open.is_some(),
@@ -321,6 +328,7 @@ impl Parts {
             self.turns.deadline(),
             self.conditions.deadline(),
             self.interrupter.deadline(),
+            self.retraction.until,
             self.submitter.deadline(self.situation()),
         ];
         deadlines.into_iter().flatten().min()

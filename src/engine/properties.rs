@@ -6,12 +6,11 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::{Value, json};
 
-use super::test_run::Run;
+use super::test_run::{Run, rollout};
 use super::*;
 use crate::event::{Event, Source, TurnStatus};
 use crate::protocol::CallId;
 use crate::protocol::app_server::ServerMessage;
-use crate::protocol::rollout::RolloutLine;
 
 const THREAD: &str = "0000000f-4240-7000-8000-000000000000";
 /// The time in `THREAD`.
@@ -43,14 +42,6 @@ fn link(method: &str, mut params: Value, turn: &str) -> Input {
     Input::Link(ServerMessage::parse(
         json!({"method": method, "params": params}).to_string().into(),
     ))
-}
-
-fn rollout(kind: &str, payload: Value) -> Input {
-    Input::Rollout(
-        RolloutLine::parse(json!({"ordinal": 1, "type": kind, "payload": payload}).to_string())
-            .unwrap()
-            .into(),
-    )
 }
 
 /// What the link and the rollout say of a turn.

@@ -4,17 +4,12 @@ use super::test_run::Run;
 use super::*;
 use crate::event::Source;
 
-fn paint(run: &mut Run, draft: &str) {
-    run.take(Input::Pty(format!("\x1b[?2026h\x1b[H\x1b[1m›\x1b[m {draft}\x1b[?2026l").into()));
-}
-
 /// A slash command has waited for 20 s at an empty composer.
 fn stalled(source: Source) -> Run {
     let mut run = Run::default();
     run.take(Input::Start(Setup { source, ..Setup::default() }));
-    run.take(Input::Pty("\x1b[?2004h".into()));
     run.take(Input::Command(CommandId(1), Command::Submit(Delivery::Slash, "/x".into())));
-    paint(&mut run, "");
+    run.paint("", "");
     run.wait(20_000);
     run
 }
@@ -25,7 +20,7 @@ fn on_the_link_nothing_is_ready_or_typed_before_the_thread() {
     let is_ready = |run: &Run| run.events.iter().any(|e| matches!(e.kind, Kind::Ready { .. }));
     assert!(!is_ready(&run));
     run.take(Input::LinkThread { id: "t".into(), file: None, fresh: true });
-    paint(&mut run, "");
+    run.paint("", "");
     assert!(is_ready(&run) && run.keys.is_empty());
     run.wait(500);
     assert!(run.keys.contains("/x"));
@@ -35,10 +30,10 @@ fn on_the_link_nothing_is_ready_or_typed_before_the_thread() {
 fn without_it_a_dropped_enter_is_not_repeated_just_as_start_up_ends() {
     let mut run = stalled(Source::Rollout);
     let enters = |run: &Run| run.keys.matches('\r').count();
-    paint(&mut run, "/x ");
+    run.paint("", "/x ");
     run.wait(250);
     run.take(Input::Pty("\x1b]0;project\x07".into()));
-    paint(&mut run, "/x  ");
+    run.paint("", "/x  ");
     assert_eq!(enters(&run), 1);
     run.wait(500);
     assert_eq!(enters(&run), 2);

@@ -1,7 +1,18 @@
 //! An engine on a clock that a test moves.
 
+use serde_json::{Value, json};
+
 use super::{Engine, Input, Output};
 use crate::event::Event;
+use crate::protocol::rollout::RolloutLine;
+
+pub(super) fn rollout(kind: &str, payload: Value) -> Input {
+    Input::Rollout(
+        RolloutLine::parse(json!({"ordinal": 1, "type": kind, "payload": payload}).to_string())
+            .unwrap()
+            .into(),
+    )
+}
 
 #[derive(Default)]
 pub(super) struct Run {
@@ -20,6 +31,12 @@ impl Run {
                 _ => {}
             }
         }
+    }
+
+    /// A frame with one row above the composer.
+    pub fn paint(&mut self, above: &str, draft: &str) {
+        let frame = format!("\x1b[H\x1b[2J{above}\r\n\x1b[1m›\x1b[m {draft}");
+        self.take(Input::Pty(format!("\x1b[?2004h\x1b[?2026h{frame}\x1b[?2026l").into()));
     }
 
     pub fn wait(&mut self, time: u64) {

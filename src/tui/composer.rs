@@ -40,6 +40,13 @@ impl Composer {
         Some(Self { draft, shell_mode: marker.text == "!", cursor, top })
     }
 
+    /// Whether the last entry above it is the notice of an interrupted turn.
+    pub(crate) fn follows_interruption(&self, terminal: &Terminal) -> bool {
+        let mut rows = (0..self.top).rev().map(|row| terminal.row(row));
+        rows.find(|row| row.starts_with(['■', '›', '»', '•']))
+            .is_some_and(|row| row.starts_with("■ Conversation interrupted"))
+    }
+
     /// Whether a paste now would be the whole of a prompt.
     pub fn is_empty(&self) -> bool {
         self.draft.is_none() && !self.shell_mode
