@@ -126,6 +126,6 @@ impl Runner {
                 server
             }
         };
-        (front, rig::once_there(&dir.join("args"), |file| std::fs::read_to_string(file)))
+        (front, rig::once_there(&dir.join("args")))
     }
 }

@@ -151,10 +151,10 @@ pub fn drained_pipe() -> io::BufWriter<io::PipeWriter> {
     io::BufWriter::with_capacity(64 << 10, writer)
 }
 
-/// Waits for a file that a stand-in makes.
-pub fn once_there<T>(file: &Path, read: impl Fn(&Path) -> io::Result<T>) -> T {
+/// Reads a file as soon as a stand-in has made it.
+pub fn once_there(file: &Path) -> String {
     loop {
-        match read(file) {
+        match fs::read_to_string(file) {
             Ok(found) => return found,
             Err(_) => std::thread::sleep(Duration::from_millis(1)),
         }

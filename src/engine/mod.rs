@@ -29,7 +29,7 @@ pub(crate) use io::{
     Answer, Cause, Command, CommandId, Context, Delivery, Errand, Exit, Inlet, Input, Output,
     Setup, Watch,
 };
-pub(crate) use parts::obituary;
+pub(crate) use parts::{STOPPED, obituary};
 pub use state::State;
 pub use text::{MAX_PROMPT_CHARS, normalize_prompt};
 pub(crate) use text::{check_prompt, is_echo_of};

@@ -24,6 +24,9 @@ use crate::source::{Ending, Observation, committed};
 use crate::terminal::Terminal;
 use crate::tui::View;
 
+/// Why a session is over that its user ended.
+pub(crate) const STOPPED: &str = "the session was stopped";
+
 #[derive(Debug)]
 pub(super) struct Parts {
     pub source: Source,
@@ -192,7 +195,7 @@ impl Parts {
             }
             Command::Interrupt | Command::Settle => {
                 if command == Command::Settle {
-                    self.submitter.close(|| Error::Exited("the session was stopped".into()), cx);
+                    self.submitter.close(|| Error::Exited(STOPPED.into()), cx);
                 }
                 self.interrupter.begin(id, command == Command::Settle, &self.turns, cx);
                 Ok(())
@@ -336,7 +339,7 @@ impl Parts {
 
     pub fn exit(&mut self, Exit { code, signal, cause }: Exit, screen: &str, cx: &mut Context) {
         let (why, ending) = match cause {
-            Cause::Stopped => ("the session was stopped".into(), Ending::interrupted("stopped")),
+            Cause::Stopped => (STOPPED.into(), Ending::interrupted("stopped")),
             Cause::LinkLost(why) => {
                 cx.publish(Draft::warning("link_lost", &why));
                 (why.clone(), Ending::failed(TurnError::new("link_lost", why)))

@@ -35,6 +35,10 @@ fn without_it_a_dropped_enter_is_not_repeated_just_as_start_up_ends() {
     run.take(Input::Pty("\x1b]0;project\x07".into()));
     run.paint("", "/x  ");
     assert_eq!(enters(&run), 1);
+    assert!(
+        run.keys.contains(&format!("\r{}", text::bracketed(""))),
+        "a parked draft is taken back"
+    );
     run.wait(500);
     assert_eq!(enters(&run), 2);
 }

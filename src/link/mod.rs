@@ -16,6 +16,8 @@ use crate::engine::Inlet;
 use crate::platform::{self, Process};
 pub(crate) use relay::Answers;
 
+/// The app-server's socket, in the link's folder.
+const SERVER: &str = "server";
 /// How long the app-server may take to start.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -33,7 +35,7 @@ impl Link {
     /// `server` is `codex` with its folder, environment and configuration, and no subcommand.
     pub fn start(mut server: Command, inlet: impl Inlet) -> io::Result<Self> {
         let dir = platform::socket_dir()?;
-        let upstream = dir.path().join("server");
+        let upstream = dir.path().join(SERVER);
         let listener = UnixListener::bind(dir.path().join("relay"))?;
         let errors = tempfile::tempfile_in(dir.path())?;
         server.args(["app-server", "--listen", &format!("unix://{}", upstream.display())]);
@@ -48,7 +50,7 @@ impl Link {
     /// Waits until the app-server listens or has exited. It first indexes any history that is new
     /// to it, which can take longer than the 10 s for which the TUI would wait.
     pub async fn listening(&self) {
-        let (socket, start) = (self.dir.path().join("server"), Instant::now());
+        let (socket, start) = (self.dir.path().join(SERVER), Instant::now());
         let appears = async {
             while socket.symlink_metadata().is_err() && start.elapsed() < PATIENCE {
                 tokio::time::sleep(start.elapsed() / 64).await;

@@ -33,7 +33,7 @@ pub use subscription::{Filter, Overflow, Subscription, Turn};
 pub(crate) use warm_up::warm_up;
 
 use self::core::{Replaying, Shared};
-use crate::engine::{Answer, Cause, Command, Delivery, Exit, Input};
+use crate::engine::{Answer, Cause, Command, Delivery, Exit, Input, STOPPED};
 use crate::event::{Action, Channel, Conditions, Kind, Source};
 use crate::protocol::ConditionId;
 use crate::recording::Recording;
@@ -154,7 +154,7 @@ impl Session {
         let (launch, backend) = tokio::select! {
             prepared = launch::prepare(&self.shared) => prepared?,
             () = self.owner.stopping.notified() => {
-                return Err(Error::Exited("the session was stopped".into()));
+                return Err(Error::Exited(STOPPED.into()));
             }
         };
         self.drive(backend, messages, last);

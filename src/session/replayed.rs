@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::core::Shared;
 use super::driver::{Last, Message};
 use crate::Error;
-use crate::engine::{Command, CommandId, Input};
+use crate::engine::{Command, CommandId, Input, STOPPED};
 use crate::recording::Recording;
 
 /// How long a recorded command may keep the replay waiting.
@@ -47,11 +47,7 @@ impl Replayer {
             }),
         };
         for (id, _) in asked {
-            core.fail_call(
-                id,
-                why.clone()
-                    .map_or(Error::Exited("the session was stopped".into()), Error::Diverged),
-            );
+            core.fail_call(id, why.clone().map_or(Error::Exited(STOPPED.into()), Error::Diverged));
         }
         core.replay.iter_mut().for_each(|replay| replay.diverged.clone_from(&why));
         if let Some((at, exit)) = exit {

@@ -62,8 +62,11 @@ fn assert_streams_agree(rig: &Rig, sources: &[Source], prompts: &[(&str, &str)],
         command.args(["exec", "--json", "--skip-git-repo-check"]).args(args).arg(prompt);
         command.envs(rig.sandbox.env()).current_dir(rig.sandbox.project());
         // On a busy machine, the `exec` of 0.144.3 sometimes loses the output of a quick command.
-        let tries = std::iter::repeat_with(|| Ran::from(command.output().unwrap()));
-        let real = tries.take(5).find(|real| real.stdout.contains(sign)).expect(prompt);
+        let retries = if version() < Version(0, 160, 0) { 4 } else { 0 };
+        let mut exec = || Ran::from(command.output().unwrap());
+        let whole = (0..retries).map(|_| exec()).find(|real| real.stdout.contains(sign));
+        let real = whole.unwrap_or_else(exec);
+        assert!(real.stdout.contains(sign), "{real:?}");
         for &source in sources {
             let ours = ["run", "--format", "exec", "--source", &name(source), prompt, "--"];
             let ours = rig.run(&[&ours, args].concat());
